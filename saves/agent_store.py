@@ -29,6 +29,7 @@ from saves.names import (
     get_name_key,
     validate_name,
 )
+from saves.outputs import find_unused_name
 
 PRETRAINED_DIRECTORY = Path(__file__).parent / "pretrained"
 LATEST_SUFFIX = ":latest"  # after a name, selects the latest checkpoint instead of the best
@@ -101,9 +102,9 @@ class AgentStore:
     def find_unused_name(self, stem: str) -> str:
         """Return `stem`, with a numeric suffix if it needs one."""
         used_keys = set(map(get_name_key, self._list_paths()))
-        prefix = stem[: MAX_NAME_LENGTH - 6]
-        numbered = (f"{prefix}-{number}" for number in range(2, len(used_keys) + 3))
-        return next(name for name in (stem, *numbered) if get_name_key(name) not in used_keys)
+        return find_unused_name(
+            stem, lambda name: get_name_key(name) in used_keys, max_length=MAX_NAME_LENGTH
+        )
 
     @contextmanager
     def lock_name(self, name: str) -> Iterator[None]:

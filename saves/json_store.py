@@ -1,22 +1,22 @@
 """A small JSON file in the data directory, which users may edit and several processes share."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import filelock
 import msgspec
 
-from saves.files import StorageError, find_backup_path, write_atomically
+from saves.files import StorageError, write_atomically
 from saves.lenient_json import decode_leniently
+from saves.outputs import WarningHandler as WarningHandler
+from saves.outputs import find_backup_path
 
 FORMAT = 1
 MAX_BYTES = 4 * 2**20
 LOCK_TIMEOUT_SECONDS = 5
 _MAX_REPORTED_ERRORS = 3
-
-type WarningHandler = Callable[[str], None]
 
 
 class VersionedDocument(msgspec.Struct, kw_only=True):

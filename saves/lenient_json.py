@@ -4,7 +4,6 @@ Keys and choices match in any letter case, and `50.0` or `"50"` is the integer 5
 trailing commas are skipped.
 """
 
-import json
 import re
 from collections.abc import Callable
 from functools import partial
@@ -12,6 +11,8 @@ from typing import Any, Literal, get_args, get_origin
 
 import msgspec
 import rapidjson
+
+from saves.outputs import decode_text
 
 
 class _JsonObject(list[tuple[str, Any]]):
@@ -35,7 +36,7 @@ def decode_leniently[T](data: bytes, document_type: type[T]) -> tuple[T, list[st
     errors: list[str] = []
     try:
         decode = _Decoder(parse_mode=rapidjson.PM_COMMENTS | rapidjson.PM_TRAILING_COMMAS)
-        parsed = decode(data.decode(json.detect_encoding(data)))
+        parsed = decode(decode_text(data))
         return _convert(parsed, document_type, "", errors), errors
     except RecursionError as error:
         raise ValueError("it is nested too deeply") from error

@@ -1,6 +1,5 @@
 """Reads and writes the small TOML files that users edit: rules and training configurations."""
 
-import json
 import re
 import tomllib
 import unicodedata
@@ -10,6 +9,7 @@ from typing import Any
 import tomli_w
 
 from saves.files import StorageError
+from saves.outputs import decode_text
 
 FORMAT = 1  # the optional key `format`
 MAX_BYTES = 64 * 2**10
@@ -25,7 +25,7 @@ def read_toml(path: Path) -> dict[str, Any]:
     if len(data) > MAX_BYTES:
         raise StorageError(f"Cannot use {path}: it is larger than {MAX_BYTES // 2**10} KB.")
     # Keys and values are ASCII, so a byte of another encoding can only belong to a comment.
-    text = data.decode(json.detect_encoding(data), errors="replace")
+    text = decode_text(data, errors="replace")
     # Text that is pasted from a slide or a web page has no-break spaces and typographic signs.
     text = "\n".join(unicodedata.normalize("NFKC", text).splitlines())
     text = re.sub(r"(?<=[=\[,\s])[\u2212\u2013](?=\d)", "-", text)

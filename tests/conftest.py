@@ -1,5 +1,6 @@
 import signal
 import sys
+from importlib.util import find_spec
 from typing import NamedTuple
 
 import pytest
@@ -12,12 +13,39 @@ from game.lab.training.tensorflow_setup import load_tensorflow
 from saves.agent_store import AgentStore
 from tests.helpers import override_config
 
-# As in the application. With their default thread counts, these libraries are many times slower.
-load_tensorflow()
+HAS_TENSORFLOW = find_spec("tensorflow") is not None
+SKIP_REASON = "TensorFlow is not installed"
+
+# As in the application. With its default thread count, BLAS is many times slower.
 threadpool_limits(1)
 
 settings.register_profile("quick", max_examples=30, deadline=None, derandomize=True)
 settings.load_profile("quick")
+
+
+class SkippingFinder:
+    """Skips the test, or the test module, that imports TensorFlow in this process."""
+
+    def find_spec(self, name, path=None, target=None):
+        if name == "tensorflow":
+            pytest.skip(SKIP_REASON, allow_module_level=True)
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "tensorflow: needs TensorFlow, also in a child process")
+    if not HAS_TENSORFLOW:
+        sys.meta_path.insert(0, SkippingFinder())
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("tensorflow") and not HAS_TENSORFLOW:
+        pytest.skip(SKIP_REASON)
+
+
+def pytest_collectstart(collector):
+    """These modules import TensorFlow directly, so its threads must be configured first."""
+    if HAS_TENSORFLOW and collector.nodeid.startswith("tests/ai/"):
+        load_tensorflow()
 
 
 class CommandResult(NamedTuple):

@@ -153,9 +153,9 @@ def can_survive(simulation, first_actions, tick_count):
         if tick < len(first_actions):
             simulation.step([first_actions[tick]])
         else:
-            simulation.filter_envs(np.arange(len(simulation)).repeat(2))
+            simulation.select_envs(np.arange(len(simulation)).repeat(2))
             simulation.step(np.arange(len(simulation)) % 2)
-        simulation.filter_envs(~simulation.crashed)
+        simulation.select_envs(~simulation.crashed)
         _, unique_indices = np.unique(simulation.y * 100 + simulation.velocity, return_index=True)
-        simulation.filter_envs(unique_indices)
+        simulation.select_envs(unique_indices)
     return len(simulation) > 0

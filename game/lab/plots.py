@@ -1,7 +1,6 @@
 """Learning curves of any agents, as one CSV file and PNG figures."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +11,7 @@ from game.jobs import Job
 from game.lab.evaluation.metrics import compute_pipes_per_crash
 from saves.agent_store import AgentStore
 from saves.checkpoint import CheckpointMetadata, read_metadata
-from saves.csv_files import encode_csv
-from saves.files import find_backup_path, move_path, write_atomically
-from saves.json_store import WarningHandler
+from saves.outputs import MANIFEST_NAME, WarningHandler, encode_csv, find_unused_path, write_outputs
 
 type Runs = Mapping[str, CheckpointMetadata]  # by the name to show
 
@@ -26,7 +23,7 @@ CSV_COLUMNS = (
     *("pipes_per_crash", "predicted_value", "real_return", "training_score"),
     *("drill_pipes", "drill_crashes", "crashing_states"),
 )
-PNG_SOFTWARE = "flappy plot"  # a tag in the PNG, by which a later export recognizes its own files
+PNG_SOFTWARE = "flappy plot"
 
 
 def read_runs(store: AgentStore, references: Sequence[str]) -> Runs:
@@ -55,14 +52,7 @@ def export_curves(
 
     outputs = {CSV_NAME: encode_csv(CSV_COLUMNS, _generate_rows(plotted_runs))}
     outputs |= render_figures(plotted_runs, PNG_SOFTWARE)
-    for file_name, data in outputs.items():
-        path = output_directory / file_name
-        if path.exists() and not _is_export(path):
-            backup_path = find_backup_path(path, "old")
-            move_path(path, backup_path)
-            on_warning(f"The existing {path.name} is kept as {backup_path.name}.")
-        write_atomically(path, data)
-    return [output_directory / file_name for file_name in outputs]
+    return write_outputs(output_directory, outputs, on_warning, output_directory / MANIFEST_NAME)
 
 
 def run_export(runs: Runs, output_directory: Path) -> Job[list[Path]]:
@@ -72,8 +62,7 @@ def run_export(runs: Runs, output_directory: Path) -> Job[list[Path]]:
 
 
 def find_unused_directory(parent: Path) -> Path:
-    names = chain([DEFAULT_DIRECTORY_NAME], (f"{DEFAULT_DIRECTORY_NAME}-{n}" for n in count(2)))
-    return next(parent / name for name in names if not (parent / name).exists())
+    return find_unused_path(parent / DEFAULT_DIRECTORY_NAME)
 
 
 def _generate_rows(runs: Runs) -> Iterator[dict[str, Any]]:
@@ -85,11 +74,3 @@ def _generate_rows(runs: Runs) -> Iterator[dict[str, Any]]:
                 "predicted_value": point.predicted_value if metadata.has_q_values else None,
                 "epsilon": None if metadata.is_offline else point.epsilon,
             }
-
-
-def _is_export(path: Path) -> bool:
-    marker = ",".join(CSV_COLUMNS) if path.name == CSV_NAME else PNG_SOFTWARE
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return marker.encode() in file.read(1024)

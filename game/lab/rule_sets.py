@@ -1,6 +1,6 @@
 """Custom rules by name or file, and the variant that a user's options select."""
 
-from itertools import chain, count
+from functools import partial
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -10,9 +10,10 @@ import pathvalidate
 from game.errors import USER_ERRORS, FlappyLabError
 from game.world.rule_validation import parse_rules
 from game.world.rules import CustomRules, Difficulty, GameRules, GameVariant, Spacing
+from saves import outputs
 from saves.agent_store import PRETRAINED_DIRECTORY
 from saves.files import write_atomically
-from saves.names import encode_name, get_name_key, validate_name
+from saves.names import MAX_NAME_LENGTH, encode_name, get_name_key, validate_name
 from saves.toml_files import format_toml, read_toml
 
 SHIPPED_RULES_DIRECTORY = PRETRAINED_DIRECTORY.with_name("rules")
@@ -34,8 +35,9 @@ def find_rules(data_directory: Path, name: str) -> Path | None:
 
 
 def find_unused_name(data_directory: Path, name: str) -> str:
-    candidates = chain([name], (f"{name} {number}" for number in count(2)))
-    return next(each for each in candidates if not find_rules(data_directory, each))
+    return outputs.find_unused_name(
+        name, partial(find_rules, data_directory), separator=" ", max_length=MAX_NAME_LENGTH
+    )
 
 
 def load_rules(data_directory: Path, reference: str | Path) -> CustomRules:

@@ -96,8 +96,7 @@ class Episode:
         previous = self.simulation
         self.stage_index += 1
         self.simulation = self._create_simulation()
-        for name in ("y", "velocity", "score"):
-            setattr(self.simulation, name, getattr(previous, name))
+        self.simulation.set_state(y=previous.y, velocity=previous.velocity, score=previous.score)
 
     def _create_simulation(self) -> Simulation:
         spec = self.spec

@@ -21,7 +21,7 @@ from game.world.rules import (
     IntArray,
 )
 from game.world.sight import View
-from game.world.simulation import Simulation
+from game.world.simulation import EnvIndices, Simulation
 
 
 class FeatureSpec(
@@ -71,8 +71,10 @@ class Observer(Protocol):
     def reset(self, mask: BoolArray, observations: NDArray[Any] | None = None) -> NDArray[Any]:
         """Call after `Simulation.reset`, or with their `observations` after `set_states`."""
 
-    def filter_envs(self, mask: BoolArray) -> None:
-        """Call after `Simulation.filter_envs`, with the same `mask`."""
+    def select_envs(self, indices: EnvIndices) -> None:
+        """Call after `Simulation.select_envs`, with the same `indices`."""
+
+    def filter_envs(self, indices: EnvIndices) -> None: ...
 
 
 class FrameStackObserver:
@@ -92,8 +94,10 @@ class FrameStackObserver:
         self._stacks[mask] = self._render(mask) if observations is None else observations
         return self._stacks
 
-    def filter_envs(self, mask: BoolArray) -> None:
-        self._stacks = self._stacks[mask]
+    def select_envs(self, indices: EnvIndices) -> None:
+        self._stacks = self._stacks[indices]
+
+    filter_envs = select_envs
 
     def _render(self, index: Any) -> Frames:
         simulation = self._simulation
@@ -112,8 +116,10 @@ class FeatureObserver:
     def reset(self, mask: BoolArray, observations: object = None) -> NDArray[np.float32]:
         return self.observe()
 
-    def filter_envs(self, mask: BoolArray) -> None:
-        """Features have no history to filter."""
+    def select_envs(self, indices: EnvIndices) -> None:
+        """Features have no history."""
+
+    filter_envs = select_envs
 
 
 class ScaledFeatureObserver(FeatureObserver):

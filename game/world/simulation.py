@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from copy import copy
+from typing import Any, TypedDict, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,8 +23,19 @@ from game.world.seeds import compute_random_bits
 from game.world.start_states import StartStates
 
 type PipeSequence = Sequence[tuple[int, int]]  # the (gap top, gap size) of each pipe, in order
+type EnvIndices = IntArray | BoolArray  # indices, or a mask
 
 _SHARED_ATTRIBUTES = ("rules", "schedule", "_gap_pool")
+
+
+class SimulationState(TypedDict, total=False):
+    """The arrays that `Simulation.set_state` can overwrite. Each value is broadcast."""
+
+    y: ArrayLike
+    velocity: ArrayLike
+    score: ArrayLike
+    phase: ArrayLike
+    gaps: ArrayLike
 
 
 class Simulation:
@@ -88,10 +100,16 @@ class Simulation:
     def set_states(self, mask: BoolArray, states: StartStates) -> None:
         """Move the newly reset environments of `mask` to `states`, one for each."""
         self._fix_gaps(mask, states.gaps)
-        self.y[mask] = states.y
-        self.velocity[mask] = states.velocity
-        self.phase[mask] = states.phase
-        self.gaps[mask] = states.gaps
+        self.set_state(
+            mask, y=states.y, velocity=states.velocity, phase=states.phase, gaps=states.gaps
+        )
+
+    def set_state(self, index: Any = ..., **state: Unpack[SimulationState]) -> None:
+        """Overwrite the given state of the environments at `index`, and update `clearance`."""
+        for name, value in state.items():
+            values = np.array(getattr(self, name))  # a copy: observers may hold the old array
+            values[index] = value
+            setattr(self, name, values)
         self.clearance = self.schedule.compute_clearance(self.y, self.phase, self.gaps)
 
     def step(self, actions: ArrayLike) -> None:
@@ -115,11 +133,13 @@ class Simulation:
                 setattr(other, name, copy(values))
         return other
 
-    def filter_envs(self, mask: BoolArray) -> None:
-        """Keep only the environments where `mask` is true, so that ended ones cost nothing."""
+    def select_envs(self, indices: EnvIndices) -> None:
+        """Keep the environments at `indices`, in that order. A repeated index makes a copy."""
         for name, values in vars(self).items():
             if name not in _SHARED_ATTRIBUTES:
-                setattr(self, name, values[mask])
+                setattr(self, name, values[indices])
+
+    filter_envs = select_envs
 
     def _get_initial_phase(self, spacing: Spacing) -> int:
         if spacing not in SPACINGS:

@@ -122,7 +122,7 @@ def test_an_episode_does_not_depend_on_the_other_environments():
     single = Simulation([6], GENERAL)
     for tick in range(400):
         if tick == 200:
-            batch.filter_envs(np.array([True, True, False]))
+            batch.select_envs(np.array([True, True, False]))
         batch.step([tick % 19 == 0] * len(batch))
         single.step([tick % 19 == 0])
         assert get_state(batch, 1) == get_state(single, 0)

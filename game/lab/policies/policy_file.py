@@ -26,6 +26,7 @@ from game.lab.policies import worker
 from game.world.observations import OBSERVATION_SPECS, ObservationSpec
 from game.world.sight import View
 from saves.names import derive_name
+from saves.outputs import decode_text
 
 SUFFIX = ".py"
 MAX_SOURCE_BYTES = 8 * 2**20
@@ -134,8 +135,7 @@ def _read_source(path: Path) -> str:
         raise PolicyError(f"Cannot use {path}: it is not a file.")
     if path.stat().st_size > MAX_SOURCE_BYTES:
         raise PolicyError(f"Cannot use {path}: it is larger than {MAX_SOURCE_BYTES // 2**20} MB.")
-    data = path.read_bytes()
-    return data.decode(json.detect_encoding(data), errors="replace")
+    return decode_text(path.read_bytes(), errors="replace")
 
 
 def _kill_process(process: subprocess.Popen[bytes]) -> None:

@@ -1,8 +1,7 @@
 """A study's directory: one file for each finished trial, and the report's files."""
 
-import hashlib
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -15,11 +14,11 @@ from game.lab.training.config import TrainingConfig
 from game.world.rules import SPACINGS, Spacing
 from saves import migrations
 from saves.checkpoint import CheckpointMetrics, FormatHeader
-from saves.files import find_backup_path, move_path, write_atomically
-from saves.json_store import WarningHandler
+from saves.files import write_atomically
+from saves.outputs import MANIFEST_NAME, WarningHandler, find_foreign_outputs, write_outputs
 from saves.results import EvaluationSummary
 
-TRIAL_FORMAT, MANIFEST_FORMAT = 2, 1
+TRIAL_FORMAT = 2
 FIGURE_NAMES = "scores", "steps", "epsilon", "learning", "exploring", "values"
 OUTPUT_NAMES = "report.md", "results.csv", "curves.csv", *(f"{name}.png" for name in FIGURE_NAMES)
 SWEEP_OUTPUT_NAMES = "sweep.csv", "sweep.png"
@@ -52,18 +51,11 @@ class TrialResult(msgspec.Struct, frozen=True, kw_only=True):
                     raise ValueError(f"`tests.{kind}.{spacing}` is missing or empty")
 
 
-class _Manifest(msgspec.Struct):
-    """The SHA-256 of each output that a study has written, which it may therefore replace."""
-
-    format: int = MANIFEST_FORMAT
-    hashes: dict[str, list[str]] = msgspec.field(default_factory=dict)
-
-
 class StudyDirectory:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.trials_path = path / "runs"
-        self._manifest_path = self.trials_path / ".outputs"
+        self._manifest_path = self.trials_path / MANIFEST_NAME
 
     def get_trial_path(self, trial: TrialConfig) -> Path:
         sizes = f"{trial.total_timesteps}-{trial.episode_count}x{trial.max_score}"
@@ -96,27 +88,16 @@ class StudyDirectory:
         names = OUTPUT_NAMES + (SWEEP_OUTPUT_NAMES if trials and trials[0].varied else ())
         if stored_paths - set(map(self.get_trial_path, trials)):
             reason = "holds another study"
-        elif not stored_paths and (foreign_paths := self._find_foreign_outputs(names)):
+        elif not stored_paths and (
+            foreign_paths := find_foreign_outputs(self.path, names, self._manifest_path)
+        ):
             reason = f"has a {foreign_paths[0].name} that this study would replace"
         else:
             return
         raise FlappyLabError(f"{self.path} {reason}. Give --output another directory.")
 
     def write_outputs(self, outputs: dict[str, bytes], on_warning: WarningHandler) -> None:
-        """An existing output that was edited, or not written by a study, is renamed first."""
-        for path in self._find_foreign_outputs(outputs):
-            if path.read_bytes() != outputs[path.name]:
-                backup_path = find_backup_path(path, "old")
-                move_path(path, backup_path)
-                on_warning(f"The existing {path.name} is kept as {backup_path.name}.")
-        manifest = self._read_manifest()
-        for name, data in outputs.items():
-            # The previous hash stays valid, in case this process dies before it writes the file.
-            previous_hashes = manifest.hashes.get(name, [])[-1:]
-            manifest.hashes[name] = [*previous_hashes, hashlib.sha256(data).hexdigest()]
-        write_atomically(self._manifest_path, msgspec.json.encode(manifest))
-        for name, data in outputs.items():
-            write_atomically(self.path / name, data)
+        write_outputs(self.path, outputs, on_warning, self._manifest_path)
 
     def _read_fields(self, trial: TrialConfig) -> dict[str, Any]:
         path = self.get_trial_path(trial)
@@ -132,22 +113,6 @@ class StudyDirectory:
             raise FlappyLabError(
                 f"{self.get_trial_path(trial)} is damaged ({error}). Remove it to repeat that run."
             ) from error
-
-    def _find_foreign_outputs(self, names: Iterable[str]) -> list[Path]:
-        hashes = self._read_manifest().hashes
-        existing_paths = filter(Path.exists, (self.path / name for name in names))
-        return [
-            path
-            for path in existing_paths
-            if hashlib.sha256(path.read_bytes()).hexdigest() not in hashes.get(path.name, [])
-        ]
-
-    def _read_manifest(self) -> _Manifest:
-        """Without a readable manifest, every output counts as foreign, which loses nothing."""
-        try:
-            return msgspec.json.decode(self._manifest_path.read_bytes(), type=_Manifest)
-        except FileNotFoundError, msgspec.DecodeError:
-            return _Manifest()
 
 
 def locate_study(
