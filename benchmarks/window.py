@@ -19,7 +19,7 @@ import click
 import numpy as np
 import psutil
 
-from game.app.ghosts import MAX_GHOST_COUNT
+from game.app.gameplay.ghosts import MAX_GHOST_COUNT
 from game.app.window import ACTIVE_FPS
 from game.lab.evaluation.metrics import compute_pipes_per_crash
 from game.lab.recordings import RecordingStore

@@ -18,8 +18,8 @@ from game.world.rules import Difficulty, GameRules, GameVariant
 from game.world.simulation import Simulation
 
 if TYPE_CHECKING:
-    from game.app.frame_window import FrameWindow
-    from game.app.offscreen import FieldRenderer
+    from game.app.render.frame_window import FrameWindow
+    from game.app.render.offscreen import FieldRenderer
 
 type RenderStyle = Literal["art", "plain"]
 
@@ -45,7 +45,7 @@ class _ArtRenderer:
 
     @cached_property
     def _field_renderer(self) -> FieldRenderer:
-        from game.app.offscreen import FieldRenderer
+        from game.app.render.offscreen import FieldRenderer
 
         return FieldRenderer()
 
@@ -88,7 +88,7 @@ class _GameEnvMixin:
         super().close(**options)  # type: ignore[misc]
 
     def _show_frame(self) -> None:
-        from game.app.frame_window import FrameWindow
+        from game.app.render.frame_window import FrameWindow
 
         self._window = self._window or FrameWindow()
         if self._window.is_open:

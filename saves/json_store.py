@@ -13,16 +13,19 @@ from saves.lenient_json import decode_leniently
 from saves.outputs import WarningHandler as WarningHandler
 from saves.outputs import find_backup_path
 
-FORMAT = 1
 MAX_BYTES = 4 * 2**20
 LOCK_TIMEOUT_SECONDS = 5
 _MAX_REPORTED_ERRORS = 3
 
 
 class VersionedDocument(msgspec.Struct, kw_only=True):
-    """Every field of a subclass has a default, which is a new user's value."""
+    """Every field of a subclass has a default, which is a new user's value.
 
-    format: int = FORMAT
+    A subclass that gains a field overrides the default of `format`, so that an earlier release
+    refuses the file instead of saving it without that field.
+    """
+
+    format: int = 1
 
 
 class JsonStore[T: VersionedDocument]:
@@ -64,8 +67,10 @@ class JsonStore[T: VersionedDocument]:
             raise StorageError(f"Cannot read {self.path}: {error.strerror}.") from error
         except ValueError as error:
             return self._document_type(), f"the file is damaged ({error})"
-        if document.format > FORMAT:
+        current_format = self._document_type().format
+        if document.format > current_format:
             raise StorageError(f"{self.path} is from a newer Flappy Lab, so it is left unchanged.")
+        document.format = current_format
         if len(errors) > _MAX_REPORTED_ERRORS:
             errors[_MAX_REPORTED_ERRORS:] = [f"and {len(errors) - _MAX_REPORTED_ERRORS} more"]
         return document, f"cannot use {', '.join(errors)}" if errors else ""

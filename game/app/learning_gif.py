@@ -4,11 +4,16 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from assets.palette import BACKGROUND
-from game.app import policy_map_view
-from game.app.gif import export_gif
-from game.app.offscreen import RgbImage, create_canvas, to_rgb_array
-from game.app.snapshot_replay import SECONDS_PER_SNAPSHOT, Snapshot, SnapshotReplay, load_snapshots
-from game.app.snapshot_timeline import (
+from game.app.render.gif import export_gif
+from game.app.render.offscreen import RgbImage, create_canvas, to_rgb_array
+from game.app.train import policy_map_view
+from game.app.train.snapshot_replay import (
+    SECONDS_PER_SNAPSHOT,
+    Snapshot,
+    SnapshotReplay,
+    load_snapshots,
+)
+from game.app.train.snapshot_timeline import (
     FIELD,
     MAP_PANEL,
     SIDE_PANEL,

@@ -7,9 +7,9 @@ from typing import Any
 import pygame
 from threadpoolctl import threadpool_limits
 
-from game.app.app import App
+from game.app.core.app import App
+from game.app.menu.screen import MenuScreen
 from game.app.navigation import create_screen
-from game.app.screens.menu import MenuScreen
 from game.app.window import Window, initialize_display
 from game.lab.agent import load_agent
 from game.lab.policies.loading import is_policy_file, load_policy
@@ -60,7 +60,7 @@ def create_window(
     app.variant = resolve_variant(app.variant, difficulty, spacing, custom_rules)
     app.open_screen(MenuScreen(app))
     if screen == "versus":
-        from game.app.screens.versus import create_versus_screen  # kept off the launch path
+        from game.app.versus.lobby import create_versus_screen  # kept off the launch path
 
         app.open_screen(create_versus_screen(app, policy))
     elif screen != "menu":

@@ -3,14 +3,13 @@
 import pkgutil
 from typing import Any
 
-from game.app.app import App, Screen
+from game.app.core.app import App, Screen
+from game.app.routes import Route
 from game.app.ui.widgets import Callback
 
 
 def create_screen(name: str, app: App, *args: Any) -> Screen:
-    """`name` is a module in `game.app.screens`: "ghost_race" defines `GhostRaceScreen`."""
-    class_name = f"{name.title().replace('_', '')}Screen"
-    screen: Screen = pkgutil.resolve_name(f"game.app.screens.{name}:{class_name}")(app, *args)
+    screen: Screen = pkgutil.resolve_name(Route[name.upper()])(app, *args)
     return screen
 
 

@@ -3,9 +3,9 @@
 from pygame import FRect
 
 from assets.palette import DARK, GOLD, INSET, MUTED, PANEL, RED, TEXT
-from game.app.app import App
+from game.app.core.app import App
+from game.app.core.training_run import TrainingRun
 from game.app.navigation import make_opener
-from game.app.training_run import TrainingRun
 from game.app.ui.canvas import HEIGHT, WIDTH, Canvas
 from game.app.ui.widgets import Widgets
 

@@ -9,9 +9,9 @@ import pygame
 from assets import sprites
 from assets.palette import BACKGROUND
 from game.app import overlays
-from game.app.app import App, Screen
-from game.app.recording_actions import receive_files
-from game.app.screens.dialogs import confirm_quit
+from game.app.core.app import App, Screen
+from game.app.shared.dialogs import confirm_quit
+from game.app.shared.recording_actions import receive_files
 from game.app.ui.canvas import Canvas
 from game.app.ui.commands import Command, InputMapper, normalize_key
 from game.app.ui.widgets import Widgets

@@ -79,7 +79,7 @@ def play(mode: str, **options: Any) -> None:
 )
 def replay(path: Path, race: bool, gif_path: Path | None, seconds: int) -> None:
     """Open a recorded game. Of several in a file or a directory, it opens the longest."""
-    from game.app.timeline import create_timeline
+    from game.app.render.timeline import create_timeline
     from game.lab.recordings import RecordingStore, read_longest_recording
     from game.progress import create_progress_bar, update_progress_bar
 

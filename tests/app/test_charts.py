@@ -3,8 +3,8 @@ import pytest
 from msgspec.structs import replace
 
 from assets.palette import BLUE
-from game.app.file_monitor import POLL_INTERVAL_SECONDS
-from game.app.learning_curves import build_chart
+from game.app.shared.file_monitor import POLL_INTERVAL_SECONDS
+from game.app.shared.learning_curves import build_chart
 from game.app.ui.canvas import Canvas
 from saves.agent_store import PRETRAINED_DIRECTORY
 from saves.checkpoint import Checkpoint, read_checkpoint, read_metadata, write_checkpoint

@@ -1,5 +1,5 @@
-from game.app.learning_curves import build_chart
-from game.app.screens.compare import CompareScreen
+from game.app.agents.compare import CompareScreen
+from game.app.shared.learning_curves import build_chart
 from tests.helpers import create_metrics
 
 

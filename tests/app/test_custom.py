@@ -2,7 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import asdict
 
-from game.app.rules_draft import RULE_SLIDERS, check_rules
+from game.app.menu.rules_draft import RULE_SLIDERS, check_rules
 from game.lab.rule_sets import list_rules, load_rules, save_rules
 from game.world.rule_validation import parse_rules
 from game.world.rules import CustomRules, GameRules
@@ -89,7 +89,7 @@ def test_a_dropped_file_is_added_and_can_be_deleted(open_window, store):
 def test_one_button_trains_an_opponent_on_the_course(open_window, monkeypatch):
     requests = []
     monkeypatch.setattr(
-        "game.app.screens.custom.open_training", lambda _, options, **__: requests.append(options)
+        "game.app.menu.custom.open_training", lambda _, options, **__: requests.append(options)
     )
     driver = open_custom_screen(open_window)
     driver.click_controls("Moon", "Train an opponent")

@@ -5,8 +5,8 @@ import pygame
 import pytest
 from PIL import Image
 
-from game.app.progress_chart import create_progress_chart
-from game.app.screens import history
+from game.app.replays import history
+from game.app.replays.progress_chart import create_progress_chart
 from game.lab.recordings import RecordingStore, write_recordings
 from tests.world.flights import record_flight, simulate_file
 

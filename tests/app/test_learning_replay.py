@@ -4,9 +4,9 @@ import pytest
 from PIL import Image
 
 from game.app import learning_gif
-from game.app.multi_playback import MultiPolicyPlayback, Participant
 from game.app.navigation import create_screen
-from game.app.snapshot_replay import SECONDS_PER_SNAPSHOT
+from game.app.render.multi_playback import MultiPolicyPlayback, Participant
+from game.app.train.snapshot_replay import SECONDS_PER_SNAPSHOT
 from game.errors import FlappyLabError
 from game.lab.evaluation.rollout import Rollout
 from game.world.rules import BIRD_X, GameVariant

@@ -4,7 +4,7 @@ import pygame
 import pytest
 
 from assets.skins import PLAYER_SKINS
-from game.app import achievements
+from game.app.shared import achievements
 from saves.progress import open_progress
 from saves.scores import open_scores
 from tests.world.flights import simulate_file

@@ -1,7 +1,7 @@
 import pytest
 
-from game.app.screens.coach import open_coach
-from game.app.screens.practice import PracticeScreen
+from game.app.play.coach import open_coach
+from game.app.play.practice import PracticeScreen
 from game.lab.analysis.crash_analysis import RETRY_LEAD_TICKS
 from game.world.episode import Episode, EpisodeSpec
 from game.world.modes import MARATHON_STAGES, create_marathon_spec

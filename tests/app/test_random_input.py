@@ -7,9 +7,9 @@ from functools import partial
 
 import pygame
 
-from game.app.screens.file_dialog import FileDialog
-from game.app.screens.menu import MenuScreen
-from game.app.training_run import TensorFlowPreloader
+from game.app.core.training_run import TensorFlowPreloader
+from game.app.menu.screen import MenuScreen
+from game.app.shared.file_dialog import FileDialog
 from game.lab.recordings import write_recordings
 from game.lab.training.rival import Rival
 from tests.world.flights import record_flight

@@ -2,7 +2,7 @@ import multiprocessing
 
 import pytest
 
-from game.app import rival_session
+from game.app.versus import rival_session
 from game.jobs import run_to_completion
 from game.lab.agent import load_agent
 from game.lab.training.rival import Rival

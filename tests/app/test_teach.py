@@ -1,8 +1,7 @@
 import pytest
 
-from game.app import teaching
-from game.app.screens import teach
-from game.app.screens.teach import TeachScreen
+from game.app.train import teach, teaching
+from game.app.train.teach import TeachScreen
 from game.lab.agent import load_agent
 from game.lab.recordings import HistoryEntry, RecordingStore
 from game.lab.training.options import TrainingOptions

@@ -5,7 +5,7 @@ import psutil
 import pygame
 import pytest
 
-from game.app.training_draft import TrainingDraft
+from game.app.train.draft import TrainingDraft
 from game.lab.agent import load_agent
 from game.lab.training.options import OPTIONS
 from game.lab.training.resolution import get_option_value, resolve_config

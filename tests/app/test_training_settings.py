@@ -7,7 +7,9 @@ from game.world.rules import CustomRules, GameRules
 @pytest.fixture
 def driver(open_window, monkeypatch):
     """On the expanded Train form, whose Start only records the request in `driver.requests`."""
-    monkeypatch.setattr("game.app.training_run.TensorFlowPreloader.ensure_started", lambda _: None)
+    monkeypatch.setattr(
+        "game.app.core.training_run.TensorFlowPreloader.ensure_started", lambda _: None
+    )
     driver = open_window()
     driver.click_controls("Train", "More options")
     driver.requests = []

@@ -1,8 +1,8 @@
 import msgspec
 import pytest
 
-from game.app.opponent_bird import MIN_DISTANCE
-from game.app.screens.versus import VersusScreen
+from game.app.versus.lobby import VersusScreen
+from game.app.versus.opponent_bird import MIN_DISTANCE
 from game.lab.policies.loading import load_policy
 from game.lab.rule_sets import load_rules
 from game.world.rules import BIRD_X, CustomRules, GameRules
@@ -132,7 +132,7 @@ def test_rival_is_listed_and_selected_by_name(open_window):
 def test_train_button_starts_a_run_on_the_selected_course(open_window, store, monkeypatch):
     started = []
     monkeypatch.setattr(
-        "game.app.screens.train.open_training", lambda _, options, **__: started.append(options)
+        "game.app.train.screen.open_training", lambda _, options, **__: started.append(options)
     )
     moon = load_rules(store.data_directory, "Moon")
     driver = open_window(screen="versus", custom_rules=moon)

@@ -1,0 +1,1 @@
+"""The library of agents, each one's page, Watch and tournaments."""

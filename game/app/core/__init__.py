@@ -1,0 +1,1 @@
+"""The services that every screen uses: navigation, the profile, notifications and tasks."""

@@ -1,0 +1,1 @@
+"""The state machine, the HUD and the cards of every mode that a person plays."""

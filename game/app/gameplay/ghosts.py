@@ -1,0 +1,80 @@
+"""Recorded birds that fly beside the player, on the same pipes."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from game.app.gameplay.hud import Standing
+from game.app.render.scene import BirdState
+from game.world.recording import EpisodeRecording
+from game.world.rules import GameRules, step_bird
+
+MAX_GHOST_COUNT = 50
+GHOST_COLOR = "#dfe8ff"
+_MIN_VISIBLE_X = -600  # beyond the left edge of the widest window
+
+
+class Ghost(NamedTuple):
+    recording: EpisodeRecording
+    name: str
+    has_tag: bool = False
+
+
+def get_recorded_name(recording: EpisodeRecording, is_received: bool) -> str:
+    if not is_received:
+        return "Your ghost"
+    return recording.player or ("The AI" if recording.mode == "agent" else "A friend")
+
+
+class GhostFlock:
+    """A bird's path depends on its actions alone, and a recording ends where its bird crashed."""
+
+    def __init__(self, ghosts: Sequence[Ghost]) -> None:
+        self._ghosts = ghosts
+        self._tick_count = 0
+        self._birds = [
+            BirdState(
+                "agent" if ghost.recording.mode == "agent" else "player",
+                color=GHOST_COLOR,
+                opacity=0.6 if ghost.has_tag else 0.3,
+                name=ghost.name if ghost.has_tag else "",
+            )
+            for ghost in ghosts
+        ]
+
+    def get_birds(self) -> list[BirdState]:
+        return [bird for bird in reversed(self._birds) if bird.x > _MIN_VISIBLE_X]
+
+    def get_standings(self, player_score: int) -> list[Standing]:
+        return [
+            Standing(
+                ghost.name,
+                bird.skin,
+                min(ghost.recording.score, player_score),
+                not bird.crashed,
+                GHOST_COLOR,
+            )
+            for ghost, bird in zip(self._ghosts, self._birds, strict=True)
+        ]
+
+    def step(self, rules: GameRules) -> None:
+        for index, (ghost, bird) in enumerate(zip(self._ghosts, self._birds, strict=True)):
+            actions = ghost.recording.actions
+            if not bird.crashed:
+                action = actions[self._tick_count]
+                y, velocity = step_bird(rules, np.array(bird.y), np.array(bird.velocity), action)
+                has_ended = self._tick_count + 1 == len(actions)
+                bird = replace(bird, y=int(y), velocity=int(velocity), crashed=has_ended)
+            elif bird.x > _MIN_VISIBLE_X:
+                bird = bird.advance_fall(rules, scrolls=True)
+            self._birds[index] = bird
+        self._tick_count += 1
+
+    def step_after_crash(self, rules: GameRules) -> None:
+        """The scrolling has stopped, so the ghosts that are still in the air fly off."""
+        self._birds = [
+            bird.advance_fall(rules, scrolls=False) if bird.crashed else bird.advance_flight(rules)
+            for bird in self._birds
+        ]

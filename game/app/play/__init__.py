@@ -1,0 +1,1 @@
+"""The modes of Play, the coach and the birds."""

@@ -1,0 +1,1 @@
+"""Draws the game, in the window and off screen."""

@@ -1,0 +1,1 @@
+"""History, replays and races against recordings."""

@@ -1,0 +1,1 @@
+"""Dialogs, controls and formatters that several features use."""

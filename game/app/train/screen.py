@@ -1,0 +1,107 @@
+"""The Train screen: the form before a run starts, then the monitor."""
+
+from functools import partial
+
+from game.app.core.app import App, Screen
+from game.app.core.training_run import TensorFlowPreloader
+from game.app.shared import components
+from game.app.shared.dialogs import ListDialog, ListItem
+from game.app.train.form import TrainingForm
+from game.app.train.monitor import TrainingMonitor
+from game.app.ui.chart import format_compact_number
+from game.app.ui.widgets import Widgets
+from game.lab.training.config import TrainingConfig
+from game.lab.training.options import TrainingOptions
+from game.lab.training.selection import is_run_proven
+from saves.agent_store import AgentEntry
+from saves.checkpoint import read_metadata
+from saves.names import LATEST_FILE_NAME
+
+
+class TrainScreen(Screen):
+    shows_training = True
+
+    def __init__(self, app: App, initial_agent: str | None = None) -> None:
+        super().__init__(app)
+        self._preloader = TensorFlowPreloader()
+        self.form = TrainingForm(app, self._start_training, initial_agent)
+        self.monitor: TrainingMonitor | None = None
+
+    @property
+    def is_animating(self) -> bool:
+        return self.monitor is not None
+
+    def update(self, seconds: float) -> None:
+        training = self.app.training
+        if training is not (self.monitor and self.monitor.training):
+            self.monitor = TrainingMonitor(self.app, training) if training else None
+            self.focus = None
+        if self.monitor:
+            self.monitor.update(seconds)
+        else:
+            self._preloader.ensure_started()
+
+    def on_close(self) -> None:
+        self._preloader.close()
+
+    def draw(self, ui: Widgets) -> None:
+        components.draw_header(ui, self.app, "Train")
+        if self.monitor:
+            self.monitor.draw(ui, self._show_form)
+        else:
+            self.form.draw(ui)
+
+    def _start_training(self, options: TrainingOptions, config: TrainingConfig) -> None:
+        self.app.start_training(options, self._preloader.take_job(config))
+
+    def _show_form(self) -> None:
+        self.app.training = None
+        self.form.suggest_name()
+
+
+def open_training(app: App, options: TrainingOptions, offers_race: bool = False) -> None:
+    """Start a run and show it. Raises FlappyLabError if another is in progress.
+
+    With `offers_race`, the primary button races the agent under its own rules.
+    """
+    app.start_training(options)
+    assert app.training
+    app.training.offers_race = offers_race
+    app.open_screen(TrainScreen(app))
+
+
+def continue_training(app: App, entry: AgentEntry) -> None:
+    """Offer to resume `entry` if it has training state, or to fine-tune a new agent from it."""
+
+    def open_train_screen(options: TrainingOptions | None) -> None:
+        if isinstance(app.screens[-1], ListDialog):
+            app.close_screen()
+        if options:
+            open_training(app, options)
+        else:
+            app.training = None
+            app.open_screen(TrainScreen(app, entry.name))
+
+    app.require_idle()
+    latest = entry.path.with_name(LATEST_FILE_NAME)
+    if not latest.exists() or is_run_proven(metadata := read_metadata(latest)):
+        open_train_screen(None)
+        return
+    steps = metadata.total_timesteps
+    if metadata.step_count >= steps:
+        steps = 2 * metadata.step_count
+    resume = partial(open_train_screen, TrainingOptions(entry.name, resume=True, steps=steps))
+    step_range = (
+        f"from {format_compact_number(metadata.step_count)} to {format_compact_number(steps)}"
+    )
+    items = [
+        ListItem(
+            "Carry on this run",
+            f"{step_range} steps",
+            resume,
+        ),
+        ListItem(
+            "Start a new agent from it", "with other settings", partial(open_train_screen, None)
+        ),
+    ]
+    app.open_screen(ListDialog(app, f"Train {entry.name} more", items))
