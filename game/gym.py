@@ -5,13 +5,16 @@ pygame is imported only when the first picture is needed.
 
 import os
 from copy import copy
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
+import msgspec
 import numpy as np
+from gymnasium.envs.registration import EnvSpec
 
 from game.world import envs
-from game.world.env_episodes import Array, Episodes, PlainRenderer
+from game.world.env_core import Array, EnvCore, PlainRenderer
 from game.world.envs import Info
 from game.world.rendering import Frames
 from game.world.rules import Difficulty, GameRules, GameVariant
@@ -33,6 +36,10 @@ def _load_rules(reference: os.PathLike[str] | str, difficulty: Difficulty | None
 
     custom_rules = load_rules(get_data_directory(), os.fspath(reference))
     return resolve_variant(GameVariant("general"), difficulty, None, custom_rules).rules
+
+
+def _convert_numpy_value(value: np.generic | Array) -> Any:
+    return value.tolist()
 
 
 class _ArtRenderer:
@@ -58,8 +65,9 @@ class _GameEnvMixin:
     """Adds `render_style`, `rules` by name or file, and a window for the first environment."""
 
     render_mode: str | None
-    _episodes: Episodes
+    _core: EnvCore
     _window: FrameWindow | None = None
+    _spec: EnvSpec | None = None
 
     def __init__(self, *args: Any, render_style: RenderStyle = "art", **options: Any) -> None:
         if render_style not in ("art", "plain"):
@@ -68,6 +76,23 @@ class _GameEnvMixin:
             options["rules"] = _load_rules(options["rules"], options.get("difficulty"))
         options["renderer"] = _ArtRenderer() if render_style == "art" else PlainRenderer()
         super().__init__(*args, **options)
+
+    @property
+    def spec(self) -> EnvSpec | None:
+        return self._spec
+
+    @spec.setter
+    def spec(self, spec: EnvSpec | None) -> None:
+        """Store the arguments as JSON values, and the rules by value, since a file can change."""
+        if spec:
+            rules = {"rules": self._core.simulation.rules} if spec.kwargs.get("rules") else {}
+            kwargs = msgspec.to_builtins(spec.kwargs | rules, enc_hook=_convert_numpy_value)
+            spec = replace(spec, kwargs=kwargs)
+        self._spec = spec
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A window cannot be pickled, so a copy opens its own."""
+        return vars(self) | {"_window": None}
 
     def reset(self, *, seed: Any = None, options: Info | None = None) -> tuple[Array, Info]:
         result: tuple[Array, Info] = super().reset(seed=seed, options=options)  # type: ignore[misc]
@@ -92,7 +117,7 @@ class _GameEnvMixin:
 
         self._window = self._window or FrameWindow()
         if self._window.is_open:
-            self._window.show_frame(self._episodes.render_frames(count=1)[0])
+            self._window.show_frame(self._core.render_frames(count=1)[0])
 
 
 class FlappyEnv(_GameEnvMixin, envs.FlappyEnv):

@@ -1,5 +1,6 @@
 import copy
 import os
+import pickle
 import subprocess
 import sys
 
@@ -8,11 +9,15 @@ import numpy as np
 import pygame
 import pytest
 from gymnasium import wrappers
+from gymnasium.envs.registration import EnvSpec
+from gymnasium.utils.play import play
 
 from game.errors import FlappyLabError
 from game.lab.rule_sets import SHIPPED_RULES_DIRECTORY
 from game.world.rendering import BIRD_GREY, GROUND_GREY, PIPE_GREY
+from game.world.rewards import RewardConfig
 from game.world.rules import BIRD_X, FIELD_HEIGHT, FIELD_WIDTH, GROUND_Y
+from game.world.sight import View
 
 ENV_ID = "game:Flappy-v0"
 
@@ -53,7 +58,7 @@ env.render()
 import pygame
 assert not pygame.display.get_init()
 pygame.quit()
-env.unwrapped._episodes.simulation.score += 7
+env.unwrapped._core.simulation.score += 7
 env.render()
 """
     environment = os.environ | {"SDL_VIDEODRIVER": "unavailable"}
@@ -91,7 +96,7 @@ def test_scaled_features_describe_the_next_two_pipes_in_the_field_and_no_other(s
     env = gymnasium.make(
         ENV_ID, difficulty="easy", spacing=spacing, rules=rules, observation="scaled_features"
     )
-    simulation = env.unwrapped._episodes.simulation
+    simulation = env.unwrapped._core.simulation
     visible_counts = set()
     for features, _, terminated, _, info in hover(env, 200):
         y = info["bird_y"]
@@ -145,7 +150,22 @@ def test_rules_are_a_name_or_a_file(rules):
         gymnasium.make(ENV_ID, rules=rules, difficulty="hard")
 
 
-@pytest.mark.parametrize("options", [{"view": {"rows": 8}}, {"num_envs": 0}])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"view": {"row": 8}},
+        {"view": 8},
+        {"num_envs": 0},
+        {"num_envs": 2.5},
+        {"max_score": "5"},
+        {"max_episode_steps": 0},
+        {"rewards": {"pipes": 1}},
+        {"rewards": 3},
+        {"rules": 0},
+        {"spacing": ["wide"]},
+        {"difficulty": 1},
+    ],
+)
 def test_an_invalid_argument_is_named(options):
     with pytest.raises(ValueError, match=f"{next(iter(options))} must be"):
         gymnasium.make_vec(ENV_ID, **options)
@@ -154,3 +174,65 @@ def test_an_invalid_argument_is_named(options):
 def test_a_batch_takes_a_numpy_seed():
     env = gymnasium.make_vec(ENV_ID, 2, observation="features")
     assert np.array_equal(env.reset(seed=np.int64(3))[0], env.reset(seed=3)[0])
+
+
+@pytest.mark.parametrize("make", [gymnasium.make, gymnasium.make_vec])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"rules": {"gravity": 2}},
+        {"pipe": [(100, 100)]},
+        {"pipes": 3},
+        {"game_seed": -1},
+        {"game_seed": 1.5},
+        {"game_seed": [1, 2]},
+    ],
+)
+def test_an_unusable_reset_option_is_named(make, options):
+    with pytest.raises(ValueError, match=next(iter(options))):
+        make(ENV_ID, observation="features").reset(options=options)
+
+
+def test_a_batch_takes_one_game_seed_for_each_environment():
+    envs = gymnasium.make_vec(ENV_ID, 3, observation="features")
+    envs.reset(options={"game_seed": [1, 2**64 - 1, 3]})
+    envs.reset(options={"game_seed": 7, "reset_mask": np.array([False, False, True])})
+    assert envs.simulation.seeds.tolist() == [1, 2**64 - 1, 7]
+
+
+@pytest.mark.parametrize("make", [gymnasium.make, gymnasium.make_vec])
+def test_an_environment_is_recovered_from_the_json_of_its_spec(make, tmp_path):
+    rules_path = (SHIPPED_RULES_DIRECTORY / "Moon.toml").copy_into(tmp_path)
+    view = View(48, -160, 192, 160, rows=16, columns=6, follows_bird=True)
+    env = make(
+        ENV_ID, view=view, rules=rules_path, rewards=RewardConfig(tick=2), max_score=np.int64(3)
+    )
+    text = env.spec.to_json()
+    rules_path.unlink()
+    results = []
+    for each in env, make(EnvSpec.from_json(text)):
+        each.action_space.seed(1)
+        results.append([each.reset(seed=1), *(each.step(each.action_space.sample()) for _ in "12")])
+    np.testing.assert_equal(*results)
+
+
+def test_a_pickle_is_small_and_continues_the_episode():
+    env = gymnasium.make(ENV_ID, difficulty="easy")
+    list(hover(env, 40))
+    data = pickle.dumps(env)
+    assert len(data) < 200_000  # the frame stack, and the bounds of its space
+    np.testing.assert_equal(pickle.loads(data).step(1), env.step(1))
+
+
+def test_space_flaps_in_gymnasium_play(monkeypatch):
+    monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
+    monkeypatch.setattr(pygame, "quit", lambda: None)  # other tests hold fonts
+    actions = []
+    events = [pygame.Event(pygame.KEYDOWN, key=pygame.K_SPACE), pygame.Event(pygame.QUIT)]
+
+    def post_next_event(observation, next_observation, action, *_):
+        actions.append(action)
+        pygame.event.post(events.pop(0))
+
+    play(gymnasium.make(ENV_ID, render_mode="rgb_array"), callback=post_next_event)
+    assert actions == [0, 1]

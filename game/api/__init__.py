@@ -4,9 +4,10 @@ Every call blocks, with a progress bar on standard error, and needs no main guar
 name, a path, or a policy that one of these functions returned.
 """
 
+from game.api.games import RecordedGame, read_games
 from game.api.measurement import evaluate, is_perfect_play_possible, tournament, verify
 from game.api.plotting import plot
-from game.api.policies import create_policy, load_agent, make_env
+from game.api.policies import ValueUnits, create_policy, get_value_units, load_agent, make_env
 from game.api.recording import Recording, record
 from game.api.reports import Evaluation, Ranking, Verification
 from game.api.training import train
@@ -19,15 +20,19 @@ __all__ = [
     "FlappyLabError",
     "PolicyError",
     "Ranking",
+    "RecordedGame",
     "Recording",
     "StorageError",
+    "ValueUnits",
     "Verification",
     "create_policy",
     "evaluate",
+    "get_value_units",
     "is_perfect_play_possible",
     "load_agent",
     "make_env",
     "plot",
+    "read_games",
     "record",
     "tournament",
     "train",

@@ -2,15 +2,18 @@
 
 import os
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import gymnasium
+import msgspec
 
 from game.api.arguments import PathArgument, RulesArgument, convert_variant, open_store
 from game.errors import FlappyLabError
-from game.lab.agent import BasePolicy, GamePolicy
+from game.lab.agent import Agent, BasePolicy, GamePolicy
 from game.lab.policies.adapters import FunctionPolicy
 from game.lab.policies.loading import LoadedPolicy, load_policy
+from game.lab.training.config import get_stored_config
+from game.world.env_core import check_integer
 from game.world.observations import OBSERVATION_SPECS, ObservationSpec
 from game.world.rules import Difficulty
 from game.world.sight import View
@@ -18,9 +21,27 @@ from game.world.sight import View
 type AgentArgument = PathArgument | GamePolicy
 
 
+class EnvArgumentError(FlappyLabError, ValueError):
+    """The environment refused an argument of `make_env`."""
+
+
+class ValueUnits(NamedTuple):
+    """An agent's Q-values estimate the sum of these rewards, discounted once for each tick."""
+
+    rewards: dict[str, float]  # the `rewards` argument of `make_env`
+    discount: float
+
+
+def convert_path(name: str, value: object) -> str:
+    """`name` is the parameter, for the error message."""
+    if not isinstance(value, str | os.PathLike):
+        raise FlappyLabError(f"{name} must be text or a path, not {value!r:.80}.")
+    return os.fsdecode(value)
+
+
 def load_agent(name_or_path: PathArgument) -> LoadedPolicy:
     """Load a name, `NAME:latest`, an agent file, or a `.py` policy file, whose code this runs."""
-    return load_policy(open_store(), os.fspath(name_or_path))
+    return load_policy(open_store(), convert_path("name_or_path", name_or_path))
 
 
 def create_policy(
@@ -31,6 +52,12 @@ def create_policy(
     name: str | None = None,
 ) -> BasePolicy:
     """`function` maps an observation to 0 or 1, or if `batched` an array of them to an array."""
+    if not callable(function):
+        raise FlappyLabError(f"function must be callable, not {function!r:.80}.")
+    if not isinstance(batched, bool):
+        raise FlappyLabError(f"batched must be True or False, not {batched!r:.80}.")
+    if not isinstance(name, str | None):
+        raise FlappyLabError(f"name must be text, not {name!r:.80}.")
     spec = OBSERVATION_SPECS.get(observation) if isinstance(observation, str) else observation
     if not isinstance(spec, ObservationSpec.__value__):
         kinds = ", ".join(map(repr, OBSERVATION_SPECS))
@@ -48,7 +75,7 @@ def convert_policy(agent: AgentArgument) -> BasePolicy:
             f"An agent is a name, a path or a policy, not {agent!r:.80}. "
             "create_policy(function, observation) makes a policy of a function."
         )
-    name = getattr(agent, "name", type(agent).__name__)
+    name = str(getattr(agent, "name", type(agent).__name__))
     return create_policy(agent.select_actions, agent.observation_spec, batched=True, name=name)
 
 
@@ -63,6 +90,7 @@ def make_env(
     """Return a Gymnasium environment with the agent's observation, by default on its own rules.
 
     With `num_envs` it is a vector environment. `options` are other arguments of `Flappy-v0`.
+    Its rewards are the game's, unless `rewards` is given: see `get_value_units`.
     """
     for name in options.keys() & {"observation", "view"}:
         raise FlappyLabError(f"make_env takes no {name}, because the agent determines it.")
@@ -72,6 +100,24 @@ def make_env(
         {"view": spec} if isinstance(spec, View) else {"observation": spec.__struct_config__.tag}
     )
     options["rules"] = convert_variant(policy.rule_set, difficulty, None, rules).rules
-    if num_envs is None:
+    try:
+        if num_envs is not None:
+            return gymnasium.make_vec("Flappy-v0", num_envs, **options)
+        # `gymnasium.make` gives this argument to a wrapper, so the environment cannot check it.
+        if options.get("max_episode_steps") not in (None, -1):
+            check_integer("max_episode_steps", options["max_episode_steps"], minimum=1)
         return gymnasium.make("Flappy-v0", **options)
-    return gymnasium.make_vec("Flappy-v0", num_envs, **options)
+    except ValueError as error:
+        raise EnvArgumentError(f"{error}.") from error
+
+
+def get_value_units(agent: AgentArgument) -> ValueUnits:
+    """Return the rewards and the discount that `agent` trained with."""
+    policy = convert_policy(agent)
+    if not (isinstance(policy, Agent) and policy.metadata.has_q_values):
+        raise FlappyLabError(f"{policy.name!r} has no Q-values.")
+    try:
+        config = get_stored_config(policy.metadata)
+    except ValueError as error:
+        raise FlappyLabError(f"{policy.name!r} does not record its training rewards.") from error
+    return ValueUnits(msgspec.structs.asdict(config.rewards), config.learner.discount)

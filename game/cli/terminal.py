@@ -2,9 +2,11 @@
 
 import os
 import signal
+import stat
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from typing import Any
 
 import click
@@ -18,34 +20,53 @@ type Command = Callable[..., None]
 type Decorator = Callable[[Command], Command]
 
 EXIT_INTERRUPTED = 130
+_STOP_SIGNALS = [
+    each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
+]
 _RULES_REFERENCE = "flappy.rules_reference"
 SEED_TYPE = click.IntRange(0, MAX_USER_SEED)
 
 
 @contextmanager
 def handle_interrupt(handler: Callable[..., object]) -> Iterator[None]:
-    """Call `handler` on Ctrl-C within the block, unless the process was started ignoring it."""
-    previous_handler = signal.getsignal(signal.SIGINT)
-    if previous_handler is not signal.SIG_IGN:
-        signal.signal(signal.SIGINT, handler)
-    try:
+    """Call `handler` on Ctrl-C, a request to terminate, or the closing of the terminal.
+
+    A signal that the process was started ignoring, as under `nohup`, stays ignored.
+    """
+
+    def handle_signal(number: int, frame: object) -> None:
+        if signal.Signals(number).name == "SIGHUP":
+            _discard_terminal_output()
+        handler(number, frame)
+
+    with ExitStack() as cleanup:
+        for number in _STOP_SIGNALS:
+            if signal.getsignal(number) is not signal.SIG_IGN:
+                cleanup.callback(signal.signal, number, signal.signal(number, handle_signal))
         yield
-    finally:
-        signal.signal(signal.SIGINT, previous_handler)
 
 
 @contextmanager
 def defer_interrupt() -> Iterator[threading.Event]:
-    """The first Ctrl-C sets the event, so that the command can save. A second exits at once."""
+    """An interrupt sets the event, so that the command can save. A second Ctrl-C exits at once."""
     interrupted = threading.Event()
 
-    def record_interrupt(*_: object) -> None:
-        if interrupted.is_set():
+    def record_interrupt(number: int, frame: object) -> None:
+        # Not for the other signals: a closing terminal and its shell each send SIGHUP.
+        if interrupted.is_set() and number == signal.SIGINT:
             os._exit(EXIT_INTERRUPTED)
         interrupted.set()
 
     with handle_interrupt(record_interrupt):
         yield interrupted
+
+
+def _discard_terminal_output() -> None:
+    """A write to a closed terminal or pipe raises OSError, which would abort the save."""
+    with Path(os.devnull).open("wb") as null_device:
+        for descriptor in (1, 2):
+            if not stat.S_ISREG(os.fstat(descriptor).st_mode):
+                os.dup2(null_device.fileno(), descriptor)
 
 
 def combine_decorators(*decorators: Decorator) -> Decorator:

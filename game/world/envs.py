@@ -13,8 +13,16 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike
 
-from game.world.env_episodes import Array, Episodes, TrainingSpacing, assign_spacings
-from game.world.rules import ACTION_COUNT, TICKS_PER_SECOND, BoolArray
+from game.world.env_core import (
+    RESET_OPTIONS,
+    Array,
+    EnvCore,
+    TrainingSpacing,
+    assign_spacings,
+    check_integer,
+    check_reset_options,
+)
+from game.world.rules import ACTION_COUNT, FLAP, TICKS_PER_SECOND, BoolArray
 from game.world.seeds import SeedArray
 from game.world.start_states import StartStateSampler
 
@@ -26,33 +34,40 @@ _RENDER_METADATA = {"render_modes": ["rgb_array"], "render_fps": TICKS_PER_SECON
 
 
 class FlappyEnv(gymnasium.Env[Array, np.int64]):
-    """One environment. `options` are the arguments of `Episodes`."""
+    """One environment. `options` are the arguments of `EnvCore`."""
 
     metadata = _RENDER_METADATA
 
     def __init__(self, render_mode: str | None = None, **options: Any) -> None:
-        self._episodes = Episodes((), **options)
+        self._core = EnvCore((), **options)
         self.render_mode = render_mode
         self.action_space = spaces.Discrete(ACTION_COUNT)
-        self.observation_space = self._episodes.observation_space
+        self.observation_space = self._core.observation_space
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Array, Info]:
+        check_reset_options(options, RESET_OPTIONS)
+        if seed is not None:
+            check_integer("seed", seed, minimum=0)
+            seed = int(seed)
         super().reset(seed=seed)
         seeds = None if seed is None else np.array([seed % 2**64], np.uint64)
-        pipe_sequence = (options or {}).get("pipes", ())
-        return self._episodes.reset(np.array(True), seeds, pipe_sequence), self._get_info()
+        return self._core.reset(np.array(True), seeds, options), self._get_info()
 
     def step(self, action: int | np.int64) -> tuple[Array, float, bool, bool, Info]:
         if getattr(action, "ndim", 0) or action not in (0, 1):
             raise ValueError(f"action must be 0 or 1, not {action!r}")
-        observation, reward, terminated, truncated = self._episodes.step(action)
+        observation, reward, terminated, truncated = self._core.step(action)
         return observation, float(reward), bool(terminated), bool(truncated), self._get_info()
 
     def render(self) -> Any:
-        return self._episodes.render_frames()[0] if self.render_mode == "rgb_array" else None
+        return self._core.render_frames()[0] if self.render_mode == "rgb_array" else None
+
+    def get_keys_to_action(self) -> dict[tuple[int, ...], int]:
+        """For `gymnasium.utils.play`: Space flaps on every tick while it is held."""
+        return {(ord(" "),): FLAP}
 
     def _get_info(self) -> Info:
-        return {key: int(value) for key, value in self._episodes.get_info().items()}
+        return {key: int(value) for key, value in self._core.get_info().items()}
 
 
 class FlappyVectorEnv(VectorEnv[Array, ArrayLike, Array]):
@@ -67,16 +82,15 @@ class FlappyVectorEnv(VectorEnv[Array, ArrayLike, Array]):
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         **options: Any,
     ) -> None:
-        if num_envs < 1:
-            raise ValueError(f"num_envs must be 1 or more, not {num_envs!r}")
-        self._episodes = Episodes((num_envs,), **options)
-        self.simulation = self._episodes.simulation
+        check_integer("num_envs", num_envs, minimum=1)
+        self._core = EnvCore((num_envs,), **options)
+        self.simulation = self._core.simulation
         self.num_envs = num_envs
         self.render_mode = render_mode
         self.autoreset_mode = AutoresetMode(autoreset_mode)
         self.metadata = {**self.metadata, "autoreset_mode": self.autoreset_mode}
         self.single_action_space = spaces.Discrete(ACTION_COUNT)
-        self.single_observation_space = self._episodes.observation_space
+        self.single_observation_space = self._core.observation_space
         self.action_space = batch_space(self.single_action_space, num_envs)
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self._needs_reset = np.zeros(num_envs, np.bool_)
@@ -85,13 +99,14 @@ class FlappyVectorEnv(VectorEnv[Array, ArrayLike, Array]):
         self, *, seed: int | Sequence[int | None] | None = None, options: Info | None = None
     ) -> tuple[Array, Info]:
         """An integer `seed` gives environment i the seed `seed + i`."""
+        check_reset_options(options, (*RESET_OPTIONS, "reset_mask"))
         options = options or {}
         mask = self._validate_reset_mask(options.get("reset_mask", self._get_full_mask()))
         if isinstance(seed, int | np.integer):
             super().reset(seed=int(seed))
             seed = range(int(seed), int(seed) + self.num_envs)
         seeds = self.simulation.seeds if seed is None else self._merge_seeds(seed)
-        observations = self._episodes.reset(mask, seeds[mask], options.get("pipes", ()))
+        observations = self._core.reset(mask, seeds[mask], options)
         self._needs_reset[mask] = False
         return observations, self._get_info(mask)
 
@@ -103,9 +118,9 @@ class FlappyVectorEnv(VectorEnv[Array, ArrayLike, Array]):
         if has_pending_reset and self.autoreset_mode == AutoresetMode.DISABLED:
             raise RuntimeError(f"reset environments {self._needs_reset.nonzero()[0]} before step")
 
-        observations, rewards, terminated, truncated = self._episodes.step(actions)
+        observations, rewards, terminated, truncated = self._core.step(actions)
         if has_pending_reset:
-            observations = self._episodes.reset(self._needs_reset)
+            observations = self._core.reset(self._needs_reset)
             rewards[self._needs_reset] = 0
             terminated[self._needs_reset] = False
             truncated[self._needs_reset] = False
@@ -116,24 +131,24 @@ class FlappyVectorEnv(VectorEnv[Array, ArrayLike, Array]):
             self._needs_reset = ended
         elif ended.any():
             final_info = self._get_final_info(observations, ended)
-            observations = self._episodes.reset(ended)
+            observations = self._core.reset(ended)
         info = final_info | self._get_info(self._get_full_mask())
         return observations, rewards, terminated, truncated, info
 
     def render(self) -> tuple[Any, ...] | None:
-        return tuple(self._episodes.render_frames()) if self.render_mode == "rgb_array" else None
+        return tuple(self._core.render_frames()) if self.render_mode == "rgb_array" else None
 
     def set_episode_starts(self, sampler: StartStateSampler, max_episode_steps: Array) -> None:
         """For training: start later episodes by `sampler`, with a limit for each environment."""
-        self._episodes.start_sampler = sampler
-        self._episodes.max_episode_steps = max_episode_steps
+        self._core.start_sampler = sampler
+        self._core.max_episode_steps = max_episode_steps
 
     def _get_full_mask(self) -> BoolArray:
         return np.ones(self.num_envs, np.bool_)
 
     def _get_info(self, mask: BoolArray) -> Info:
         info: Info = {}
-        for key, values in self._episodes.get_info().items():
+        for key, values in self._core.get_info().items():
             info[key] = values * mask
             info[f"_{key}"] = mask.copy()
         return info
@@ -151,15 +166,16 @@ class FlappyVectorEnv(VectorEnv[Array, ArrayLike, Array]):
 
     def _merge_seeds(self, requested_seeds: Sequence[int | None]) -> SeedArray:
         """An environment whose entry is None keeps its own seed."""
-        if len(requested_seeds) != self.num_envs:
-            raise ValueError(f"seed must have {self.num_envs} entries, not {len(requested_seeds)}")
+        if np.shape(requested_seeds) != (self.num_envs,):
+            raise ValueError(
+                f"seed must be an integer or have {self.num_envs} entries, "
+                f"not {requested_seeds!r:.80}"
+            )
         seeds = self.simulation.seeds.copy()
         for env_index, seed in enumerate(requested_seeds):
-            if seed is None:
-                continue
-            if not isinstance(seed, int | np.integer) or seed < 0:
-                raise ValueError(f"a seed must be a non-negative integer or None, not {seed!r}")
-            seeds[env_index] = int(seed) % 2**64
+            if seed is not None:
+                check_integer("seed", seed, minimum=0)
+                seeds[env_index] = int(seed) % 2**64
         return seeds
 
     def _validate_reset_mask(self, mask: object) -> BoolArray:

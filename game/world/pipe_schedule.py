@@ -5,6 +5,7 @@ Pipes move identically in every episode and soon repeat. An environment therefor
 """
 
 from functools import cache, partial
+from typing import Any
 
 import numpy as np
 
@@ -35,6 +36,7 @@ class PipeSchedule:
     """Every array is indexed by phase. In the methods, `gaps` has shape (..., SLOT_COUNT, 2)."""
 
     def __init__(self, pipe_speed: int, pipe_distance: int | None = None) -> None:
+        self._arguments = pipe_speed, pipe_distance
         move_pipes = partial(_move_pipes, pipe_speed=pipe_speed, pipe_distance=pipe_distance)
         initial_x = {
             spacing: x if pipe_distance is None else x[:1] for spacing, x in INITIAL_PIPE_X.items()
@@ -61,6 +63,10 @@ class PipeSchedule:
         overlapping_rows = np.array([_get_overlapping_rows(x) for x in self.nearest_x])
         self._first_row, self._last_row = overlapping_rows.T
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle or a copy refers to the cached schedule, and holds no tables."""
+        return _get_cached_schedule, self._arguments
+
     def get_nearest_gap(self, phase: IntArray, gaps: IntArray) -> tuple[IntArray, IntArray]:
         """Return the top and the bottom of each environment's nearest gap."""
         slots = self.nearest_slot[phase]
@@ -84,12 +90,14 @@ class PipeSchedule:
         return clearance
 
 
-_create_cached_schedule = cache(PipeSchedule)
+@cache
+def _get_cached_schedule(pipe_speed: int, pipe_distance: int | None) -> PipeSchedule:
+    return PipeSchedule(pipe_speed, pipe_distance)
 
 
 def get_pipe_schedule(rules: GameRules) -> PipeSchedule:
     """Rules that move pipes identically share one schedule, and the tables derived from it."""
-    return _create_cached_schedule(rules.pipe_speed, rules.pipe_distance)
+    return _get_cached_schedule(rules.pipe_speed, rules.pipe_distance)
 
 
 def _move_pipes(positions: Positions, pipe_speed: int, pipe_distance: int | None) -> Positions:

@@ -1,6 +1,7 @@
 """Greyscale frames: the full-size picture, and its resized crops rendered directly."""
 
 from functools import lru_cache
+from typing import Any
 
 import cv2
 import numpy as np
@@ -40,7 +41,16 @@ def render_full_frame(y: int, pipe_x: IntArray, gaps: IntArray) -> Frames:
     return frame
 
 
-class FixedViewRenderer:
+class _CachedRenderer:
+    def __init__(self, view: View, schedule: PipeSchedule) -> None:
+        self._arguments = view, schedule
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle or a copy refers to the cached renderer, whose tables take megabytes."""
+        return get_frame_renderer, self._arguments
+
+
+class FixedViewRenderer(_CachedRenderer):
     """Renders a fixed view's frames without the full-size picture.
 
     Area resizing is linear, and nothing overlaps before a crash. A frame is therefore the sum of
@@ -48,6 +58,7 @@ class FixedViewRenderer:
     """
 
     def __init__(self, view: View, schedule: PipeSchedule) -> None:
+        super().__init__(view, schedule)
         row_weights = _compute_resize_weights(FIELD_HEIGHT, view.top, view.bottom, view.rows)
         column_weights = _compute_resize_weights(FIELD_WIDTH, view.left, view.right, view.columns)
         # A rectangle is the outer product of its coverage of each row and of each column.
@@ -75,7 +86,7 @@ class FixedViewRenderer:
         return frames.astype(np.uint8)
 
 
-class FollowingViewRenderer:
+class FollowingViewRenderer(_CachedRenderer):
     """Renders the frames of a view with `follows_bird`, without the full-size picture.
 
     Each resized pixel is the mean of a whole block of full-size pixels. The sums are integers
@@ -83,6 +94,7 @@ class FollowingViewRenderer:
     """
 
     def __init__(self, view: View, schedule: PipeSchedule) -> None:
+        super().__init__(view, schedule)
         block_height = (view.bottom - view.top) // view.rows
         block_width = (view.right - view.left) // view.columns
         self._block_area = np.float32(block_height * block_width)

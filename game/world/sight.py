@@ -1,5 +1,6 @@
 """`View`: the specification of a pixel observation."""
 
+from numbers import Integral
 from typing import Annotated
 
 import msgspec
@@ -29,6 +30,9 @@ class View(msgspec.Struct, frozen=True, tag_field="kind", tag="pixels", forbid_u
     follows_bird: Annotated[bool, Meta(description="Whether the crop moves with the bird.")] = False
 
     def __post_init__(self) -> None:
+        for name, value in msgspec.structs.asdict(self).items():
+            if not isinstance(value, Integral):
+                raise ValueError(f"{name} of a view must be an integer, not {value!r:.80}")
         min_y, max_y = 0, FIELD_HEIGHT
         if self.follows_bird:
             min_y, max_y = -MAX_FOLLOW_DISTANCE, MAX_FOLLOW_DISTANCE

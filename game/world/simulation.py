@@ -168,6 +168,8 @@ class Simulation:
 
 def convert_to_gaps(pipe_sequence: PipeSequence) -> IntArray:
     """Return rows of (top, bottom). Raises ValueError for a pipe that does not fit the field."""
+    if not isinstance(pipe_sequence, Sequence | np.ndarray):
+        raise ValueError(f"pipes must be a list of (gap top, gap size), not {pipe_sequence!r:.80}")
     for pipe in pipe_sequence:
         is_pair = np.shape(pipe) == (2,) and np.issubdtype(np.asarray(pipe).dtype, np.integer)
         if not (is_pair and 0 <= pipe[0] < pipe[0] + pipe[1] <= GROUND_Y):

@@ -1,4 +1,6 @@
 import shlex
+import subprocess
+import sys
 
 import pytest
 
@@ -61,3 +63,27 @@ def test_a_mistake_gets_one_line(run_flappy, command, reason):
 def test_running_out_of_memory_gets_one_line(run_flappy, monkeypatch):
     monkeypatch.setattr(ReplayBuffer, "__init__", lambda *args, **kwargs: bytearray(2**60))
     assert_one_error_line(run_flappy("train", "bird", "--seed", 1), "Out of memory")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it has no SIGHUP")
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
+def test_a_request_to_terminate_lets_a_command_save(name, tmp_path):
+    script = f"""
+import signal, sys
+from game.cli.terminal import defer_interrupt
+signal.signal(signal.{name}, signal.SIG_DFL)
+with defer_interrupt() as interrupted:
+    signal.raise_signal(signal.{name})
+    signal.raise_signal(signal.{name})
+    print("saving", file=sys.stderr, flush=True)
+    print(interrupted.is_set())
+"""
+    command = [sys.executable, "-c", script]
+    with (
+        (tmp_path / "log").open("w") as log,
+        subprocess.Popen(command, stdout=log, stderr=subprocess.PIPE) as process,
+    ):
+        if name == "SIGHUP":
+            process.stderr.close()  # as the terminal has
+        assert process.wait() == 0
+    assert (tmp_path / "log").read_text() == "True\n"

@@ -130,8 +130,8 @@ def test_disabled_autoreset_rejects_a_step_after_an_episode_ends():
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({"seed": [1]}, "seed must have 2 entries"),
-        ({"seed": [1, -1]}, "non-negative"),
+        ({"seed": [1]}, "have 2 entries"),
+        ({"seed": [1, -1]}, "0 or more"),
         ({"options": {"reset_mask": [True, False]}}, "reset_mask"),
         ({"options": {"reset_mask": np.array([1, 0])}}, "reset_mask"),
         ({"options": {"reset_mask": np.array([True])}}, "reset_mask"),

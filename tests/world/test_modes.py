@@ -4,7 +4,7 @@ from itertools import pairwise
 import pytest
 
 from game.lab.analysis.perfect_play import is_perfect_play_possible
-from game.world.episode import Episode
+from game.world.episode import Episode, EpisodeSpec
 from game.world.modes import (
     MARATHON_STAGE_SCORES,
     MARATHON_STAGES,
@@ -12,7 +12,7 @@ from game.world.modes import (
     create_daily_spec,
     create_marathon_spec,
 )
-from game.world.rules import FIELD_WIDTH, GROUND_Y
+from game.world.rules import FIELD_WIDTH, GROUND_Y, GameVariant
 from game.world.seeds import MAX_USER_SEED
 from tests.world.flights import fly_episode, should_flap
 
@@ -78,3 +78,17 @@ def test_copy_at_a_recent_tick_does_not_replay_the_start(monkeypatch):
     monkeypatch.setattr(Episode, "step", lambda *args: actions.append(args[1]) or step(*args))
     episode.copy_at(episode.tick_count - 300)
     assert len(actions) < 60
+
+
+def test_the_digest_depends_on_everything_that_determines_the_pipes():
+    spec = EpisodeSpec(GameVariant("hard"), 1)
+    specs = [
+        spec,
+        spec._replace(variant=GameVariant("hard", "wide")),
+        spec._replace(seed=2),
+        spec._replace(pipe_sequence=((100, 100),)),
+        spec._replace(pipe_sequence=((110, 100),)),
+        spec._replace(stages=MARATHON_STAGES),
+        spec._replace(stages=MARATHON_STAGES[:1]),
+    ]
+    assert len({each.digest for each in specs}) == len(specs)

@@ -11,6 +11,7 @@ import subprocess
 import sys
 import textwrap
 import weakref
+from collections import deque
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NoReturn
@@ -33,6 +34,7 @@ MAX_SOURCE_BYTES = 8 * 2**20
 LOAD_TIMEOUT_SECONDS = 30.0  # enough to import PyTorch
 CALL_TIMEOUT_SECONDS = 5.0
 _MAX_MESSAGE_LENGTH = 400
+_MAX_FAULT_LINE_COUNT = 20_000  # a report has at most 100 frames for each of 100 threads
 
 
 class PolicyError(FlappyLabError):
@@ -93,16 +95,20 @@ class PolicyFile(BasePolicy):
         requests, replies = self._process.stdin, self._process.stdout
         assert requests and replies
         header = json.dumps(request | {"timeout_seconds": timeout_seconds}).encode()
+        fault_lines: deque[bytes] = deque(maxlen=_MAX_FAULT_LINE_COUNT)
         try:
             with suppress(OSError):  # if the process has exited, the missing reply reports it
                 requests.write(header + b"\n" + payload)
                 requests.flush()
-            line = replies.readline()
+            # On Windows, `faulthandler` also reports exceptions that are then handled. Its
+            # output therefore means a failure only if the pipe closes without a reply.
+            while (line := replies.readline()) and not line.startswith(b"{"):
+                fault_lines.append(line)
         except KeyboardInterrupt:
             self.close()  # its pending reply would be taken for that of the next request
             raise
-        if not line.startswith(b"{"):
-            self._raise_exit_error((line + replies.read()).decode("latin-1"), timeout_seconds)
+        if not line:
+            self._raise_exit_error(b"".join(fault_lines).decode("latin-1"), timeout_seconds)
         reply: dict[str, Any] = json.loads(line)
         if "error" in reply:
             self._raise_error(reply["error"], reply["line"])
@@ -111,6 +117,7 @@ class PolicyFile(BasePolicy):
     def _raise_exit_error(self, stack_trace: str, timeout_seconds: float) -> NoReturn:
         """`stack_trace` is the output of `faulthandler`, which is ASCII and innermost first."""
         path = self._absolute_path.encode("ascii", "backslashreplace").decode()
+        stack_trace = re.split(r"(?m)^(?=Timeout|Fatal Python|Windows fatal)", stack_trace)[-1]
         # The main thread is the last one listed.
         main_thread = re.split(r"(?i)thread 0x", stack_trace)[-1]
         match = re.search(rf'File "{re.escape(path)}", line (\d+)', main_thread)

@@ -76,7 +76,7 @@ class PolicyServer:
             except BaseException as error:  # includes SystemExit
                 reply = self._describe_error(error)
             faulthandler.cancel_dump_traceback_later()
-            self._replies.write(json.dumps(reply).encode() + b"\n")
+            self._replies.write(b"\n" + json.dumps(reply).encode() + b"\n")
             self._replies.flush()
 
     def _arm_timeout(self) -> None:

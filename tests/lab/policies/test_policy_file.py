@@ -149,3 +149,23 @@ def test_ctrl_c_ends_the_command_and_a_hung_policy_quietly(write_policy, default
         process.send_signal(signal.SIGINT)
         assert (process.wait(), worker.is_running()) == (130, False)
         assert "Warning" not in process.stderr.read()
+
+
+def test_a_report_of_a_handled_exception_neither_hangs_nor_hides_a_timeout(
+    write_policy, monkeypatch
+):
+    """The policy writes what `faulthandler` writes on Windows for `ctypes.string_at(0)`."""
+    source = (
+        "import sys\n"
+        "def select_action(o):\n"
+        "    replies = sys._getframe(1).f_locals['self']._replies\n"
+        "    replies.write(b'Windows fatal exception: access violation\\n\\nThread 0x1\\n')\n"
+        "    replies.flush()\n"
+        "    while o[0]: pass\n"
+        "    return 1"
+    )
+    monkeypatch.setattr(policy_file, "CALL_TIMEOUT_SECONDS", 0.5)
+    policy = PolicyFile(write_policy(HEADER + source))
+    assert policy.select_actions(OBSERVATIONS).tolist() == [1, 1]
+    with pytest.raises(PolicyError, match=r"line 7: .* timeout of 0\.5 s"):
+        policy.select_action([1, 0, 0])

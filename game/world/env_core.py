@@ -1,8 +1,9 @@
 """The episode logic that the single and the vectorized Gymnasium environments share."""
 
+import math
 from collections.abc import Mapping
 from itertools import islice
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, Protocol, get_args
 
 import msgspec
 import numpy as np
@@ -32,12 +33,13 @@ from game.world.rules import (
 )
 from game.world.seeds import SeedArray, derive_next_seeds
 from game.world.sight import View
-from game.world.simulation import PipeSequence, Simulation
+from game.world.simulation import Simulation
 from game.world.start_states import StartStateSampler
 
 type Array = NDArray[Any]
 TrainingSpacing = Literal["standard", "wide", "mixed"]
 
+RESET_OPTIONS = "pipes", "game_seed"
 WIDE_ENV_PERIOD = 8  # under mixed spacing, one environment in this many is wide
 _RGB_SHAPE = FIELD_HEIGHT, FIELD_WIDTH, 3
 
@@ -62,19 +64,19 @@ class PlainRenderer:
 class _RgbObserver:
     """One picture, without the score."""
 
-    def __init__(self, episodes: Episodes) -> None:
-        self._episodes = episodes
+    def __init__(self, core: EnvCore) -> None:
+        self._core = core
 
     def observe(self) -> Frames:
-        frames = np.array(self._episodes.render_frames(show_score=False))
-        return frames.reshape(*self._episodes.simulation.seeds.shape, *_RGB_SHAPE)
+        frames = np.array(self._core.render_frames(show_score=False))
+        return frames.reshape(*self._core.simulation.seeds.shape, *_RGB_SHAPE)
 
     def reset(self, mask: BoolArray, observations: object = None) -> Frames:
         return self.observe()
 
 
-class Episodes:
-    """`shape` is () or (num_envs,)."""
+class EnvCore:
+    """The simulation, observer and rewards of an environment. `shape` is () or (num_envs,)."""
 
     def __init__(
         self,
@@ -82,11 +84,11 @@ class Episodes:
         difficulty: Difficulty = "general",
         spacing: TrainingSpacing = "standard",
         observation: Literal["pixels", "features", "scaled_features", "rgb"] = "pixels",
-        view: View | None = None,
+        view: View | Mapping[str, Any] | None = None,
         max_episode_steps: int | None = None,
         rules: GameRules | Mapping[str, Any] | None = None,  # changes to the difficulty's
         rewards: RewardConfig | Mapping[str, Any] = GAME_REWARDS,
-        gap_pool: IntArray | None = None,
+        gap_pool: ArrayLike | None = None,
         max_score: int | None = None,
         renderer: Renderer | None = None,
     ) -> None:
@@ -94,14 +96,17 @@ class Episodes:
             raise ValueError(f"difficulty must be one of {DIFFICULTIES}, not {difficulty!r}")
         if observation not in (names := (*OBSERVATION_SPECS, "rgb")):
             raise ValueError(f"observation must be one of {names}, not {observation!r}")
-        if max_score is not None and max_score < 1:
-            raise ValueError(f"max_score must be 1 or more, not {max_score!r}")
-        if view is not None and not isinstance(view, View):
-            raise ValueError(f"view must be a game.world.sight.View, not {view!r}")
+        if spacing not in (names := get_args(TrainingSpacing)):
+            raise ValueError(f"spacing must be one of {names}, not {spacing!r}")
+        for name, limit in {"max_score": max_score, "max_episode_steps": max_episode_steps}.items():
+            if limit is not None:
+                check_integer(name, limit, minimum=1)
+        view = View() if view is None else _convert_struct("view", view, View)
         if not isinstance(rules, GameRules):
-            rules = parse_rules(rules or {}, DIFFICULTY_RULES[difficulty])
+            rules = parse_rules({} if rules is None else rules, DIFFICULTY_RULES[difficulty])
         seeds = np.random.default_rng().integers(2**64, size=shape, dtype=np.uint64)
         spacings = assign_spacings(spacing, shape[0]) if shape else assign_spacings(spacing, 1)[0]
+        gap_pool = None if gap_pool is None else np.asarray(gap_pool)
         self.simulation = Simulation(seeds, rules, spacings, gap_pool=gap_pool)
         self.observation_space: spaces.Box
         self._observer: Observer | _RgbObserver
@@ -109,22 +114,32 @@ class Episodes:
             self.observation_space = spaces.Box(0, 255, _RGB_SHAPE, np.uint8)
             self._observer = _RgbObserver(self)
         else:
-            spec = view if view and observation == "pixels" else OBSERVATION_SPECS[observation]
+            spec = view if observation == "pixels" else OBSERVATION_SPECS[observation]
             self.observation_space = create_observation_space(spec, rules)
             self._observer = create_observer(spec, self.simulation)
         self._renderer = renderer or PlainRenderer()
-        self._rewards = msgspec.convert(rewards, RewardConfig)
+        self._rewards = _convert_struct("rewards", rewards, RewardConfig)
         self._max_score = max_score
         self.max_episode_steps: float | Array = max_episode_steps or np.iinfo(np.int64).max
         self.start_sampler: StartStateSampler | None = None
         self._step_counts: Any = np.zeros(shape, np.int64) if shape else 0
 
     def reset(
-        self, mask: BoolArray, seeds: SeedArray | None = None, pipe_sequence: PipeSequence = ()
+        self,
+        mask: BoolArray,
+        seeds: SeedArray | None = None,
+        options: Mapping[str, Any] | None = None,
     ) -> Array:
-        """Without `seeds`, each new episode's seed derives from the previous episode's."""
-        seeds = self.simulation.seeds[mask] if seeds is None else seeds
-        self.simulation.reset(mask, derive_next_seeds(seeds), pipe_sequence)
+        """Each new episode's seed derives from `seeds`, by default from the previous episode's.
+
+        `options` may have the keys of RESET_OPTIONS. Its `game_seed` is used without derivation.
+        """
+        options = options or {}
+        if options.get("game_seed") is None:
+            seeds = derive_next_seeds(self.simulation.seeds[mask] if seeds is None else seeds)
+        else:
+            seeds = _convert_game_seeds(options["game_seed"], mask.shape)[mask]
+        self.simulation.reset(mask, seeds, options.get("pipes", ()))
         self._step_counts = where(mask[()], 0, self._step_counts)
         observations = self._observer.reset(mask)
         if self.start_sampler:
@@ -156,6 +171,44 @@ class Episodes:
             self._renderer.render_frame(self.simulation, index, int(tick), show_score)
             for index, tick in islice(ticks, count)
         ]
+
+
+def check_integer(name: str, value: Any, minimum: int, maximum: float = math.inf) -> None:
+    is_integer = isinstance(value, int | np.integer) and not isinstance(value, bool)
+    if not (is_integer and minimum <= value <= maximum):
+        bounds = f"of {minimum} or more" if maximum == math.inf else f"from {minimum} to {maximum}"
+        raise ValueError(f"{name} must be an integer {bounds}, not {value!r:.80}")
+
+
+def check_reset_options(options: object, supported_keys: tuple[str, ...]) -> None:
+    if not isinstance(options, Mapping | None):
+        raise TypeError(f"options must be a mapping, not {options!r:.80}")
+    for key in options or ():
+        if key not in supported_keys:
+            raise ValueError(
+                f"{key!r} is not an option of reset, whose options are {supported_keys}. "
+                "The rules and the other arguments are fixed when the environment is made."
+            )
+
+
+def _convert_game_seeds(game_seed: Any, shape: tuple[int, ...]) -> SeedArray:
+    seeds = np.array(game_seed, object)
+    if seeds.shape not in ((), shape):
+        raise ValueError(
+            f"game_seed must be one integer, or one for each environment, not {game_seed!r:.80}"
+        )
+    for seed in seeds.flat:
+        check_integer("game_seed", seed, 0, 2**64 - 1)
+    return np.broadcast_to(seeds.astype(np.uint64), shape)
+
+
+def _convert_struct[T](name: str, value: object, struct_type: type[T]) -> T:
+    try:
+        return msgspec.convert(value, struct_type)
+    except msgspec.ValidationError as error:
+        raise ValueError(
+            f"{name} must be a {struct_type.__name__} or a mapping of its fields: {error}"
+        ) from None
 
 
 def assign_spacings(spacing: TrainingSpacing, num_envs: int) -> list[Spacing]:
