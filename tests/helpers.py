@@ -20,6 +20,7 @@ from saves.checkpoint import Checkpoint, CheckpointMetrics, read_checkpoint
 
 SAMPLES_DIRECTORY = Path(__file__).parent / "samples"
 FORMAT_1_DIRECTORY = SAMPLES_DIRECTORY / "data-directory-1"
+FORMAT_2_DIRECTORY = SAMPLES_DIRECTORY / "data-directory-2"
 # Unlike the pretrained agents, these never change. Each passes dozens of pipes, and can crash.
 NETWORK_PATH = FORMAT_1_DIRECTORY / "agents" / "stopped" / "best.safetensors"
 TABLE_PATH = FORMAT_1_DIRECTORY / "agents" / "table" / "best.safetensors"

@@ -28,7 +28,7 @@ def play_episode(agent, env, **reset_arguments):
 
 
 def test_recorded_and_evaluated_games_have_the_same_scores_in_the_environment(tmp_path):
-    policy = api.create_policy(ThresholdPolicy(34).select_actions, batched=True)
+    policy = api.create_policy(ThresholdPolicy(27).select_actions, batched=True)
     options = {"difficulty": "hard", "spacing": "wide", "games": 4, "max_score": 20, "seed": 5}
     result = api.record(policy, tmp_path, progress=False, **options)
     games = api.read_games(tmp_path)
