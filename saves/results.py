@@ -11,7 +11,8 @@ import msgspec
 from saves.agent_store import PRETRAINED_DIRECTORY
 from saves.checkpoint import Count
 from saves.files import StorageError
-from saves.json_store import JsonStore, VersionedDocument, WarningHandler
+from saves.json_store import JsonStore, VersionedDocument
+from saves.outputs import WarningHandler
 
 PRETRAINED_RESULTS_PATH = PRETRAINED_DIRECTORY / "results.json"
 
@@ -32,15 +33,38 @@ class EvaluationSummary(msgspec.Struct, frozen=True):
     best_score: Count = msgspec.field(name="max")
 
 
-class VerificationResult(msgspec.Struct, frozen=True):
+Pipes = Annotated[float, msgspec.Meta(ge=0)]
+
+
+class CrashRate(msgspec.Struct, frozen=True):
+    """Exact figures of an episode without a score cap."""
+
+    pipes_per_crash: Pipes | None  # the expected score; None if some episodes never end
+    crash_probability: Annotated[float, msgspec.Meta(ge=0, le=1)]
+
+
+class CrashRateEstimate(msgspec.Struct, frozen=True):
+    """Pipes per crash from played episodes, with its confidence interval."""
+
+    pipes_per_crash: Pipes
+    low: Pipes
+    high: Pipes | None  # None if the interval has no upper end
+
+
+class VerificationResult(msgspec.Struct, frozen=True, omit_defaults=True):
     state_count: Count = msgspec.field(name="states")
     crashing_state_count: Count = msgspec.field(name="crashing_states")
     # Of a shortest crashing episode, as (gap top, gap size).
     pipe_sequence: tuple[tuple[int, int], ...] = msgspec.field(default=(), name="pipes")
+    crash_rate: CrashRate | None = None  # None without a crashing state, and in format 1
+
+
+type Result = EvaluationSummary | CrashRateEstimate | VerificationResult
 
 
 class AgentResults(msgspec.Struct):
     evaluations: dict[VariantKey, EvaluationSummary] = msgspec.field(default_factory=dict)
+    estimates: dict[VariantKey, CrashRateEstimate] = msgspec.field(default_factory=dict)
     verifications: dict[VariantKey, VerificationResult] = msgspec.field(
         default_factory=dict, name="proofs"
     )
@@ -50,22 +74,24 @@ class AgentResults(msgspec.Struct):
         return verification is not None and not verification.crashing_state_count
 
 
-class Results(VersionedDocument):
+class Results(VersionedDocument, kw_only=True):
+    """Format 1 lacks `estimates` and `crash_rate`, which read as not yet measured."""
+
+    format: int = 2
     agents: dict[str, AgentResults] = msgspec.field(default_factory=dict)
 
     def get_agent(self, fingerprint: str) -> AgentResults:
         return self.agents.setdefault(fingerprint, AgentResults())
 
-    def add_result(
-        self,
-        fingerprint: str,
-        variant_key: VariantKey,
-        result: EvaluationSummary | VerificationResult,
-    ) -> None:
-        if isinstance(result, EvaluationSummary):
-            self.get_agent(fingerprint).evaluations[variant_key] = result
-        else:
-            self.get_agent(fingerprint).verifications[variant_key] = result
+    def add_result(self, fingerprint: str, variant_key: VariantKey, result: Result) -> None:
+        agent_results = self.get_agent(fingerprint)
+        match result:
+            case EvaluationSummary():
+                agent_results.evaluations[variant_key] = result
+            case CrashRateEstimate():
+                agent_results.estimates[variant_key] = result
+            case VerificationResult():
+                agent_results.verifications[variant_key] = result
 
 
 def open_results(data_directory: Path, on_warning: WarningHandler) -> JsonStore[Results]:
@@ -73,10 +99,11 @@ def open_results(data_directory: Path, on_warning: WarningHandler) -> JsonStore[
 
 
 def load_all_results(data_directory: Path, on_warning: WarningHandler) -> Results:
-    """Return the shipped results, overlaid with the user's."""
+    """Return the pretrained agents' results, overlaid with the user's."""
     results = msgspec.json.decode(PRETRAINED_RESULTS_PATH.read_bytes(), type=Results)
     for fingerprint, user in open_results(data_directory, on_warning).read().agents.items():
         results.get_agent(fingerprint).evaluations |= user.evaluations
+        results.get_agent(fingerprint).estimates |= user.estimates
         results.get_agent(fingerprint).verifications |= user.verifications
     return results
 
@@ -85,7 +112,7 @@ def save_result(
     data_directory: Path,
     fingerprint: str,
     variant_key: VariantKey,
-    result: EvaluationSummary | VerificationResult,
+    result: Result,
     on_warning: WarningHandler,
 ) -> None:
     """A failure to save is only a warning, because the measurement itself succeeded."""

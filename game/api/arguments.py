@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 from game.errors import FlappyLabError
@@ -28,6 +29,14 @@ def open_store() -> AgentStore:
     return AgentStore(get_data_directory())
 
 
+def convert_path(name: str, value: object) -> Path:
+    """`name` is that of the argument, for the error message."""
+    path = os.fspath(value) if isinstance(value, os.PathLike) else value
+    if not isinstance(path, str) or "\0" in path:
+        raise FlappyLabError(f"{name} must be a path, not {value!r:.80}.")
+    return Path(path)
+
+
 def convert_reference(agent: PathArgument | Agent) -> str:
     """Return the AGENT argument for `agent`."""
     if isinstance(agent, str | os.PathLike):
@@ -40,7 +49,9 @@ def convert_reference(agent: PathArgument | Agent) -> str:
 def flatten_agents(arguments: Iterable[Any]) -> Iterator[Any]:
     """Each of `arguments` is an agent, or an iterable of agents."""
     for argument in arguments:
-        is_iterable = isinstance(argument, Iterable) and not isinstance(argument, str | Mapping)
+        is_iterable = isinstance(argument, Iterable) and not isinstance(
+            argument, str | bytes | Mapping
+        )
         yield from argument if is_iterable else [argument]
 
 
@@ -48,8 +59,10 @@ def convert_rules(rules: RulesArgument | None) -> CustomRules | None:
     """`rules` is a name, the path of a TOML file, or the content of one."""
     if rules is None or isinstance(rules, CustomRules):
         return rules
-    if not isinstance(rules, Mapping):
+    if isinstance(rules, str | os.PathLike):
         return load_rules(get_data_directory(), os.fspath(rules))
+    if not isinstance(rules, Mapping):
+        raise FlappyLabError(f"rules must be a name, a path or a dictionary, not {rules!r:.80}.")
     try:
         return CustomRules("custom", parse_rules(rules))
     except ValueError as error:
@@ -66,6 +79,6 @@ def convert_variant(
         ("difficulty", difficulty, DIFFICULTIES),
         ("spacing", spacing, SPACINGS),
     ):
-        if value is not None and value not in choices:
+        if value is not None and not (isinstance(value, str) and value in choices):
             raise FlappyLabError(f"{name} is one of {', '.join(choices)}, not {value!r}.")
     return resolve_variant(GameVariant(default), difficulty, spacing, convert_rules(rules))

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from game.api.arguments import PathArgument, RulesArgument, convert_variant
+from game.api.arguments import PathArgument, RulesArgument, convert_path, convert_variant
 from game.api.policies import AgentArgument, convert_policy
 from game.api.reports import Evaluation
 from game.lab.evaluation.recorder import record_policy
@@ -52,16 +52,20 @@ def record(
     policy = convert_policy(policy)
     variant = convert_variant(policy.rule_set, difficulty, spacing, rules)
     job = record_policy(
-        policy, variant, Path(output), games, max_score, seed, epsilon, timing_error
+        policy,
+        variant,
+        convert_path("output", output),
+        games,
+        max_score,
+        seed,
+        epsilon,
+        timing_error,
     )
     with create_progress_bar(policy.name, is_visible=progress) as bar:
         for result in job:
             update_progress_bar(bar, result.progress)
     assert result.path
+    figure = result.estimate_pipes_per_crash()
     return Recording.from_result(
-        policy.name,
-        variant,
-        result,
-        steps=result.step_count,
-        path=result.path,
+        policy.name, variant, seed, result, figure, steps=result.step_count, path=result.path
     )

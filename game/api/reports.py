@@ -1,18 +1,20 @@
 """Results. Their attributes include the keys of `--json`, and `str` gives the command's text."""
 
+import math
 import unicodedata
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any, Self
 
-from game.lab.evaluation.metrics import compute_pipes_per_crash, format_pipes_per_crash
-from game.lab.evaluation.results import EvaluationResult
-from game.lab.evaluation.tournament.ranking import Standing
+from game.lab.evaluation.metrics import MIN_ESTIMATION_SCORE, PipesPerCrash, get_finite
+from game.lab.evaluation.results import EvaluationResult, get_episode_seeds
+from game.lab.evaluation.tournament.ranking import RankingRow, describe_ties
 from game.lab.evaluation.tournament.runner import TournamentConfig
 from game.lab.rule_sets import format_variant
 from game.world.rules import GameVariant
 
 _BLIND_PLAY_NOTE = "Flapping at a fixed period passes these too. Only hard and general need sight."
+_LOW_CAP_NOTE = f"A cap below {MIN_ESTIMATION_SCORE} shows only a lower bound. Raise --max-score."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,15 +23,27 @@ class Evaluation:
     variant: GameVariant = field(repr=False)
     max_score: int
     scores: list[int] = field(repr=False)
+    seeds: list[int] = field(repr=False)  # of each game
     mean: float  # a lower bound if any game was capped
     max: int
     pipes: int
     crashes: int
     capped: int
+    pipes_per_crash: float  # inf if some games never end; a lower bound if it equals `low`
+    low: float
+    high: float | None  # None if the interval has no upper end
+    exact: bool
+    crash_probability: float | None  # that a game ever ends; known only if `exact`
 
     @classmethod
     def from_result(
-        cls, name: str, variant: GameVariant, result: EvaluationResult, **fields: Any
+        cls,
+        name: str,
+        variant: GameVariant,
+        seed: int,
+        result: EvaluationResult,
+        figure: PipesPerCrash,
+        **fields: Any,
     ) -> Self:
         """`fields` are those that a subclass adds."""
         return cls(
@@ -37,31 +51,40 @@ class Evaluation:
             variant=variant,
             max_score=result.max_score,
             scores=list(result.scores),
+            seeds=get_episode_seeds(seed, len(result.scores)),
             mean=result.mean_score,
             max=max(result.scores),
             pipes=result.total_score,
             crashes=result.crash_count,
-            capped=int(result.capped_count),
+            capped=result.capped_count,
+            pipes_per_crash=figure.value,
+            low=figure.low,
+            high=get_finite(figure.high),
+            exact=figure.is_exact,
+            crash_probability=figure.crash_probability,
             **fields,
         )
 
-    @property
-    def pipes_per_crash(self) -> float:
-        """Without a crash, this is a lower bound."""
-        return compute_pipes_per_crash(self.pipes, self.crashes)
-
     def to_json(self) -> dict[str, Any]:
-        keys = "scores", "mean", "max", "pipes", "crashes", "capped"
-        return {key: getattr(self, key) for key in keys}
+        keys = (
+            *("scores", "seeds", "mean", "max", "pipes", "crashes", "capped"),
+            *("pipes_per_crash", "low", "high", "exact", "crash_probability"),
+        )
+        return {key: get_finite(getattr(self, key)) for key in keys}
 
     def __str__(self) -> str:
         prefix = "at least " if self.capped else ""
+        high = math.inf if self.high is None else self.high
+        figure = PipesPerCrash(self.pipes_per_crash, self.low, high, self.crash_probability)
         lines = [
             f"{self.name} on {format_variant(self.variant)}, {len(self.scores):,} games",
             f"mean {prefix}{self.mean:,.1f}, max {self.max:,}",
             f"crashes: {self.crashes:,}; capped at {self.max_score:,}: {self.capped:,}",
-            f"{format_pipes_per_crash(self.pipes, self.crashes)} pipes per crash",
+            _describe_figure(figure),
         ]
+        if figure.is_lower_bound and self.max_score < MIN_ESTIMATION_SCORE:
+            lines.append(_LOW_CAP_NOTE)
+        lines.append(_describe_seeds(self.seeds[0]))
         return "\n".join(lines + _get_variant_notes(self.variant))
 
 
@@ -73,30 +96,39 @@ class Verification:
     crashing_states: int
     pipes: list[list[int]]  # of a shortest crashing game, as [gap top, gap size]
     crash_tick: int  # on which that game ends; 0 if there is none
+    pipes_per_crash: float | None  # exact; None if some games never end
+    crash_probability: float | None  # that a game ever ends
 
     def to_json(self) -> dict[str, Any]:
         keys = "states", "crashing_states", "pipes", "crash_tick"
-        return {key: getattr(self, key) for key in keys}
+        return {key: getattr(self, key) for key in (*keys, "pipes_per_crash", "crash_probability")}
 
     def __str__(self) -> str:
         verdict = "can crash" if self.crashing_states else "never crashes"
         counts = format_state_counts(self.states, self.crashing_states)
-        return f"{self.name} {verdict} on {format_variant(self.variant)}: {counts}."
+        line = f"{self.name} {verdict} on {format_variant(self.variant)}: {counts}."
+        if not self.crashing_states:
+            return line
+        if not self.crash_probability:
+            return f"{line}\nIt crashes only on a machine that rounds a near tie the other way."
+        value = math.inf if self.pipes_per_crash is None else self.pipes_per_crash
+        figure = PipesPerCrash(value, value, value, self.crash_probability)
+        return f"{line}\n{_describe_figure(figure)}"
 
 
-class Ranking(list[Standing]):
+class Ranking(list[RankingRow]):
     """The rows of a tournament, from the best to the worst, and then those with an error."""
 
-    def __init__(self, standings: Iterable[Standing], config: TournamentConfig) -> None:
-        super().__init__(standings)
+    def __init__(self, rows: Iterable[RankingRow], config: TournamentConfig) -> None:
+        super().__init__(rows)
         self.config = config
 
     def to_json(self) -> list[dict[str, Any]]:
-        return [asdict(standing) for standing in self]
+        return [row.to_json() for row in self]
 
     def __str__(self) -> str:
         config = self.config
-        header = "rank", "name", "pipes per crash", "95% interval", "pipes", "crashes", ""
+        header = "rank", "name", "pipes per crash", "95% interval", "games", ""
         rows = [header, *map(_format_cells, self)]
         widths = [max(map(_get_display_width, column)) for column in zip(*rows, strict=True)]
         lines = [
@@ -105,15 +137,17 @@ class Ranking(list[Standing]):
         ]
         for row in rows:
             cells = []
-            for cell, width, alignment in zip(row, widths, "<<>>>><", strict=True):
+            for cell, width, alignment in zip(row, widths, "<<>>><", strict=True):
                 padding = " " * (width - _get_display_width(cell))
                 cells.append(cell + padding if alignment == "<" else padding + cell)
             lines.append("  ".join(cells).rstrip())
-        if any(standing.tied for standing in self):
+        lines += describe_ties(self)
+        if any(row.tied and not row.exact for row in self):
             lines.append(
-                "= marks a tie: the intervals overlap. "
-                "More --games or a higher --max-score narrows them."
+                f"A --budget of {config.budget:,} million steps did not separate them. "
+                "A larger one may."
             )
+        lines.append(_describe_seeds(config.seed))
         return "\n".join(lines + _get_variant_notes(config.variant))
 
 
@@ -125,19 +159,28 @@ def _get_variant_notes(variant: GameVariant) -> list[str]:
     return [_BLIND_PLAY_NOTE] if variant.rule_set in ("easy", "moderate") else []
 
 
-def _format_cells(standing: Standing) -> tuple[str, ...]:
-    figures = ["", "", "", ""]
-    if standing.pipes is not None and standing.crashes is not None:
-        score = format_pipes_per_crash(standing.pipes, standing.crashes)
-        figures = [
-            score,
-            standing.format_interval(),
-            f"{standing.pipes:,}",
-            f"{standing.crashes:,}",
-        ]
+def _describe_figure(figure: PipesPerCrash) -> str:
+    if figure.never_crashes:
+        return "never crashes, under any sequence of pipes (exact)"
+    if figure.is_exact:
+        remark = ": ".join(filter(None, ["exact", figure.format_note()]))
+    elif figure.is_lower_bound:
+        remark = "a 95% interval with no upper end"
+    else:
+        remark = f"95% interval {figure.format_interval()}"
+    return f"{figure.format_value()} pipes per crash ({remark})"
+
+
+def _describe_seeds(seed: int) -> str:
+    seeds = ", ".join(map(str, get_episode_seeds(seed, 3)))
+    return f"The games' seeds are {seeds} and so on."
+
+
+def _format_cells(row: RankingRow) -> tuple[str, ...]:
+    games = f"{row.games:,}" if row.games else ""
     # An error quotes a path, whose control characters a terminal would interpret.
-    note = "".join(each if each.isprintable() else "?" for each in standing.format_note())
-    return standing.format_rank(), standing.name, *figures, note
+    note = "".join(each if each.isprintable() else "?" for each in row.format_note())
+    return row.format_rank(), row.name, row.format_value(), row.format_interval(), games, note
 
 
 def _get_display_width(text: str) -> int:

@@ -22,7 +22,6 @@ from game.errors import FlappyLabError
 from game.lab.evaluation.results import (
     DEFAULT_EPISODE_COUNT,
     DEFAULT_MAX_SCORE,
-    MAX_EPISODE_COUNT,
     MAX_SCORE_CAP,
 )
 from game.lab.evaluation.tournament import runner
@@ -30,6 +29,7 @@ from game.lab.evaluation.tournament.submissions import find_submissions
 from game.progress import print_error
 from game.shell import format_command
 from game.world.rules import CustomRules
+from game.world.seeds import MAX_EVALUATION_EPISODE_COUNT
 
 # Ctrl-C raises KeyboardInterrupt in place of exiting at once, so that a policy's process is ended.
 _raise_on_interrupt = handle_interrupt(signal.default_int_handler)
@@ -49,7 +49,10 @@ def create_episode_options(
     """The command receives `games`, `max_score` and `seed`. The arguments are their defaults."""
     return combine_decorators(
         click.option(
-            "--games", type=click.IntRange(1, MAX_EPISODE_COUNT), default=games, show_default=True
+            "--games",
+            type=click.IntRange(1, MAX_EVALUATION_EPISODE_COUNT),
+            default=games,
+            show_default=True,
         ),
         click.option(
             "--max-score",
@@ -59,7 +62,11 @@ def create_episode_options(
             help="A game that gets this far is stopped, and counted as capped.",
         ),
         click.option(
-            "--seed", type=SEED_TYPE, default=0, show_default=True, help="Of the first game."
+            "--seed",
+            type=SEED_TYPE,
+            default=0,
+            show_default=True,
+            help="Of the first game. Different seeds share no game.",
         ),
     )
 
@@ -106,6 +113,11 @@ def evaluate(
     """Measure an agent on games that no training has seen."""
     result = api.evaluate(reference, rules=custom_rules, **options)
     click.echo(json.dumps(result.to_json()) if as_json else str(result))
+    if result.crashes and not as_json:
+        score, seed = min(zip(result.scores, result.seeds, strict=True))
+        click.echo(f"The lowest score is {score:,}. To see that game:")
+        flags = get_variant_flags(result.variant)
+        click.echo(format_command("watch", reference, *flags, "--seed", str(seed)))
 
 
 @click.command()
@@ -126,6 +138,13 @@ def verify(reference: str, custom_rules: CustomRules | None, as_json: bool, **op
 @click.argument("references", metavar="PATH...", nargs=-1, required=True)
 @create_variant_options("By default, general.", "By default, standard.")
 @create_episode_options(max_score=runner.DEFAULT_MAX_SCORE)
+@click.option(
+    "--budget",
+    type=click.IntRange(0, runner.MAX_BUDGET),
+    default=runner.DEFAULT_BUDGET,
+    show_default=True,
+    help="Millions of steps to spend on ties: on exact figures where they fit, else on more games.",
+)
 @click.option(
     "--output",
     type=click.Path(file_okay=False, path_type=Path),
@@ -153,12 +172,12 @@ def tournament(
             "general", options["difficulty"], options["spacing"], custom_rules
         )
         config = runner.TournamentConfig(
-            variant, options["games"], options["max_score"], options["seed"]
+            variant, options["games"], options["max_score"], options["seed"], options["budget"]
         )
         submissions = find_submissions(open_store(), references, may_run_code=True)
         open_window(screen="tournament", arguments=(submissions, config))
         return
     ranking = api.tournament(references, rules=custom_rules, **options)
     click.echo(json.dumps(ranking.to_json()) if as_json else str(ranking))
-    if all(standing.error for standing in ranking):
+    if all(row.error for row in ranking):
         raise FlappyLabError("No submission could play.")

@@ -7,9 +7,24 @@ from game.world.rules import IntArray
 
 type SeedArray = NDArray[np.uint64]
 
-MAX_USER_SEED = 2**32 - 1  # evaluation uses the seeds that a user can name
+MAX_USER_SEED = 2**32 - 1  # of `--seed`, which selects a series of episodes
+# Decimal, so that a reader finds the episode's index and `--seed` in the digits of its seed. The
+# seeds of the Daily lie between two multiples, further than MAX_USER_SEED from the lower one.
+EPISODE_SEED_STRIDE = 10**10
+MAX_EVALUATION_EPISODE_COUNT = 100_000  # every seed then has 15 digits, which JSON readers keep
 VALIDATION_SEED_START = 2**61  # checkpoints are selected on seeds from here
 TRAINING_SEED_START = 2**62  # the Gymnasium environments derive seeds from here
+
+
+def get_episode_seed(seed: int, episode_index: int) -> int:
+    """Return the seed of one episode of an evaluation. No two values of `seed` share one."""
+    return seed + episode_index * EPISODE_SEED_STRIDE
+
+
+def is_episode_seed(seed: int) -> bool:
+    """Return whether some evaluation has an episode with this `seed`."""
+    episode_index, user_seed = divmod(seed, EPISODE_SEED_STRIDE)
+    return 0 <= episode_index < MAX_EVALUATION_EPISODE_COUNT and user_seed <= MAX_USER_SEED
 
 
 def derive_next_seeds(seeds: SeedArray) -> SeedArray:

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from game.lab.agent import GamePolicy
-from game.lab.analysis.reachability import ReachabilitySearch, SearchLevel
+from game.lab.analysis.reachability import ReachabilitySearch
+from game.lab.analysis.state_space import SearchLevel
 from game.world.pipe_schedule import SLOT_COUNT
 from game.world.rules import GameVariant, IntArray
 from game.world.start_states import StartStates, concatenate_states
@@ -66,7 +67,7 @@ def _trace_paths(
     path_gaps = rng.choice(last_codec.gaps, (len(indices), pipe_count))
 
     parts = []
-    for tick, (codec, states, parents, _) in reversed(list(enumerate(levels))):
+    for tick, (codec, states, parents, *_) in reversed(list(enumerate(levels))):
         lead_ticks = crash_ticks - tick
         paths: IntArray = np.flatnonzero((lead_ticks >= 0) & (lead_ticks <= max_lead_ticks))
         if not len(paths):

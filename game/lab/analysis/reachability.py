@@ -4,10 +4,11 @@ The pipe schedule is periodic, so eventually a tick yields no new state, and the
 """
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -16,10 +17,11 @@ from ai.policy import QFunction
 from game.errors import FlappyLabError
 from game.jobs import Job, limit_blas_threads
 from game.lab.agent import Agent, GamePolicy
+from game.lab.analysis.crash_rate import compute_crash_rate
 from game.lab.analysis.factored_network import FactoredNetwork, can_factor_network
-from game.lab.analysis.state_space import StateCodec, generate_codecs
+from game.lab.analysis.state_space import SearchLevel, StateCodec, generate_codecs
 from game.world.pipe_schedule import get_pipe_schedule
-from game.world.rules import ACTION_COUNT, FLAP, NOOP, BoolArray, GameVariant, IntArray, step_bird
+from game.world.rules import ACTION_COUNT, FLAP, NOOP, BoolArray, GameVariant, IntArray
 from game.world.sight import View
 from saves.results import VerificationResult
 
@@ -42,25 +44,39 @@ _TOO_MANY_STATES = (
 @dataclass(frozen=True)
 class VerificationProgress:
     result: VerificationResult
-    progress: float  # an estimate, which is 1 only when the search has ended
+    estimated_state_count: int  # of the whole search
     crash_tick: int  # on which the shortest crashing episode ends; 0 if there is none
 
-
-class SearchLevel(NamedTuple):
-    """The states that are first reached on one tick."""
-
-    codec: StateCodec
-    states: IntArray  # sorted
-    parents: NDArray[np.int32]  # for each, the index of a predecessor in the previous level
-    is_crashing: BoolArray  # false also for a state that the search has not expanded yet
+    @property
+    def progress(self) -> float:
+        """1 only when the result is final."""
+        return self.result.state_count / self.estimated_state_count
 
 
+class StateLimitError(FlappyLabError):
+    """A policy reaches more states than the search can hold."""
+
+
+@limit_blas_threads
 def verify_policy(policy: GamePolicy, variant: GameVariant) -> Job[VerificationProgress]:
-    """A crashing state is one whose next action crashes. The last value is the final result.
+    """A crashing state is one whose next action crashes. The last value has the crash rate too.
 
     The result holds only if `policy` is a deterministic function of the observation.
     """
-    return ReachabilitySearch(policy, variant).run()
+    search = ReachabilitySearch(policy, variant)
+    for status in search.run():
+        if status.progress < 1:
+            yield status
+    result = status.result
+    if result.crashing_state_count:
+        pending = replace(status, estimated_state_count=result.state_count + 1)
+        for rate in compute_crash_rate(search.levels, variant.spacing):
+            if rate is None:
+                yield pending
+        assert rate
+        result = msgspec.structs.replace(result, crash_rate=rate)
+    yield replace(status, result=result)
+    return None
 
 
 class ReachabilitySearch:
@@ -70,34 +86,34 @@ class ReachabilitySearch:
         self.levels: list[SearchLevel] = []
         self._policy = policy
         self._variant = variant
-        self._schedule = get_pipe_schedule(variant.rules)
         self._visited: dict[tuple[int, ...], list[IntArray]] = defaultdict(list)  # by phases
         self._factored_network = None
-        if isinstance(policy, Agent) and can_factor_network(policy, self._schedule):
-            self._factored_network = FactoredNetwork(policy, self._schedule)
+        schedule = get_pipe_schedule(variant.rules)
+        if isinstance(policy, Agent) and can_factor_network(policy, schedule):
+            self._factored_network = FactoredNetwork(policy, schedule)
 
     @limit_blas_threads
     def run(self) -> Job[VerificationProgress]:
         variant = self._variant
         chunk_size = _FACTORED_CHUNK_SIZE if self._factored_network else _CHUNK_SIZE
-        state_count = crashing_count = crash_tick = known_pipe_count = 0
+        state_count = crashing_count = crash_tick = 0
         crash_pipes: tuple[tuple[int, int], ...] = ()
         codecs = generate_codecs(variant.rules, variant.spacing, self._policy.observation_spec)
         for codec, next_codec in pairwise(codecs):
             if not self.levels:
-                keys = codec.encode(codec.initial_bird, np.zeros((0, 1), np.int64)) << _PARENT_BITS
-            level = self._create_level(codec, keys, known_pipe_count)
+                keys = codec.initial_states << _PARENT_BITS
+            level = self._create_level(codec, keys)
             level_size = len(level.states)
             if state_count + level_size > MAX_STATES:
-                raise FlappyLabError(_TOO_MANY_STATES)
+                raise StateLimitError(_TOO_MANY_STATES)
             if not level_size:
                 break
             self.levels.append(level)
             successor_keys = []
             for start in range(0, level_size, chunk_size):
-                progress = state_count / (state_count + _ESTIMATED_REMAINING_TICKS * level_size)
+                estimated_count = state_count + _ESTIMATED_REMAINING_TICKS * level_size
                 result = VerificationResult(state_count, crashing_count, crash_pipes)
-                yield VerificationProgress(result, progress, crash_tick)
+                yield VerificationProgress(result, estimated_count, crash_tick)
                 chunk = slice(start, min(start + chunk_size, level_size))
                 successor_keys.append(self._expand_states(level, chunk, next_codec))
                 state_count += chunk.stop - start
@@ -106,18 +122,16 @@ class ReachabilitySearch:
                     crash_tick = len(self.levels)
                     crash_pipes = self._trace_pipe_sequence(int(level.is_crashing.argmax()))
             keys = np.concatenate(successor_keys)
-            known_pipe_count = len(range(next_codec.pipe_indices.start, codec.pipe_indices.stop))
         result = VerificationResult(state_count, crashing_count, crash_pipes)
-        yield VerificationProgress(result, 1.0, crash_tick)
+        yield VerificationProgress(result, state_count, crash_tick)
         return None
 
-    def _create_level(
-        self, codec: StateCodec, keys: IntArray, known_pipe_count: int
-    ) -> SearchLevel:
+    def _create_level(self, codec: StateCodec, keys: IntArray) -> SearchLevel:
         """Branch on every gap of each newly relevant pipe, and keep the unvisited states."""
-        offsets = codec.get_branch_offsets(known_pipe_count) << _PARENT_BITS
+        previous_codec = self.levels[-1].codec if self.levels else None
+        offsets = codec.get_branch_offsets(previous_codec) << _PARENT_BITS
         if len(keys) * len(offsets) > MAX_STATES_PER_TICK or codec.bit_count > _MAX_STATE_BITS:
-            raise FlappyLabError(_TOO_MANY_STATES)
+            raise StateLimitError(_TOO_MANY_STATES)
         keys = np.add.outer(offsets, keys).ravel()
         keys.sort()
         is_first = np.diff(keys >> _PARENT_BITS, prepend=-1) != 0
@@ -130,42 +144,32 @@ class ReachabilitySearch:
         states = keys >> _PARENT_BITS
         visited.append(states)
         parents = (keys & (2**_PARENT_BITS - 1)).astype(np.int32)
-        return SearchLevel(codec, states, parents, np.zeros(len(states), np.bool_))
+        return SearchLevel(codec, states, parents, *np.zeros((2, len(states)), np.bool_))
 
     def _expand_states(self, level: SearchLevel, chunk: slice, next_codec: StateCodec) -> IntArray:
-        """Return the keys of the surviving successors, and fill in `level.is_crashing[chunk]`."""
+        """Return the keys of the surviving successors, and fill in the `chunk` of `level`."""
         codec = level.codec
         birds, pipes = codec.decode(level.states[chunk])
-        action_mask = self._get_action_mask(codec, birds, pipes)
-        rows, actions = action_mask.nonzero()
-        birds = birds.take(rows, axis=1)
-        pipes = pipes.take(rows, axis=1)
-        y, velocity = step_bird(codec.rules, birds[0], birds[1], actions)
-        pipe_state = codec.get_pipe_state(pipes, next_codec.phases[0], next_codec.despawn_counts[0])
-        is_alive = self._schedule.compute_clearance(y, *pipe_state) >= 0
-        parents = chunk.start + rows
-        level.is_crashing[parents[~is_alive]] = True
-
-        next_birds = np.vstack([y, velocity, birds[1:-1]])
-        next_pipes = pipes[next_codec.pipe_indices.start - codec.pipe_indices.start :]
-        keys: IntArray = next_codec.encode(next_birds, next_pipes) << _PARENT_BITS | parents
-        return keys[is_alive]
-
-    def _get_action_mask(self, codec: StateCodec, birds: IntArray, pipes: IntArray) -> BoolArray:
-        """Return (states, 2): the actions that the policy may take on some machine."""
         if self._factored_network:
             outputs = self._factored_network.compute_outputs(codec, birds, pipes)
-            return _find_greedy_actions(outputs, TIE_TOLERANCE)
-        observations = codec.observe(birds, pipes)
-        outputs = _compute_outputs(self._policy, observations)
+        else:
+            outputs = _compute_outputs(self._policy, codec.observe(birds, pipes))
+        level.is_flapping[chunk] = outputs[:, FLAP] > outputs[:, NOOP]
         # A table lookup involves no rounding.
         tolerance = TIE_TOLERANCE if isinstance(codec.observation_spec, View) else 0
-        return _find_greedy_actions(outputs, tolerance)
+        rows, actions = _find_greedy_actions(outputs, tolerance).nonzero()
+        successors, is_alive = codec.step_states(
+            birds.take(rows, axis=1), pipes.take(rows, axis=1), actions, next_codec
+        )
+        parents = chunk.start + rows
+        level.is_crashing[parents[~is_alive]] = True
+        keys: IntArray = successors << _PARENT_BITS | parents
+        return keys[is_alive]
 
     def _trace_pipe_sequence(self, index: int) -> tuple[tuple[int, int], ...]:
         """Return the pipes of an episode that reaches state `index` of the last level."""
         sequence: dict[int, tuple[int, int]] = {}
-        for codec, states, parents, _ in reversed(self.levels):
+        for codec, states, parents, *_ in reversed(self.levels):
             _, pipes = codec.decode(states[[index]])
             gaps = codec.gaps[pipes[:, 0]].tolist()
             for pipe_index, (top, bottom) in zip(codec.pipe_indices, gaps, strict=True):

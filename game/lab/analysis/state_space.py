@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,9 +27,11 @@ from game.world.rules import (
     FIELD_WIDTH,
     MAX_BIRD_Y,
     PIPE_WIDTH,
+    BoolArray,
     GameRules,
     IntArray,
     Spacing,
+    step_bird,
 )
 from game.world.sight import View
 
@@ -55,8 +57,10 @@ class StateCodec:
         return self.rules.gaps
 
     @property
-    def initial_bird(self) -> IntArray:
-        return np.array([BIRD_START_Y, *[0] * (len(self.phases) - 1)])[:, None]
+    def initial_states(self) -> IntArray:
+        """The one state that starts an episode. It lacks all of its pipes."""
+        bird = np.array([BIRD_START_Y, *[0] * (len(self.phases) - 1)])[:, None]
+        return self.encode(bird, np.zeros((0, 1), np.int64))
 
     @property
     def bit_count(self) -> int:
@@ -83,10 +87,29 @@ class StateCodec:
         pipe_count = len(self.pipe_indices)
         return digits[pipe_count:] + self._bird_offsets, digits[:pipe_count]
 
-    def get_branch_offsets(self, known_pipe_count: int) -> IntArray:
-        """Return what to add to a state for each choice of gaps for the pipes that it lacked."""
+    def step_states(
+        self, birds: IntArray, pipes: IntArray, actions: NDArray[Any], next_codec: StateCodec
+    ) -> tuple[IntArray, BoolArray]:
+        """Return each successor in the encoding of `next_codec`, and whether its bird is alive.
+
+        A successor lacks the pipes that become relevant: `next_codec.get_branch_offsets` adds them.
+        """
+        y, velocity = step_bird(self.rules, birds[0], birds[1], actions)
+        pipe_state = self.get_pipe_state(pipes, next_codec.phases[0], next_codec.despawn_counts[0])
+        is_alive = get_pipe_schedule(self.rules).compute_clearance(y, *pipe_state) >= 0
+        next_birds = np.vstack([y, velocity, birds[1:-1]])
+        next_pipes = pipes[next_codec.pipe_indices.start - self.pipe_indices.start :]
+        return next_codec.encode(next_birds, next_pipes), is_alive
+
+    def get_branch_offsets(self, previous_codec: StateCodec | None) -> IntArray:
+        """Return what to add to a state for each choice of gaps for its newly relevant pipes.
+
+        The choices are equally likely. `previous_codec` is None on the first tick.
+        """
         pipe_count = len(self.pipe_indices)
-        choice_count = math.prod(self._sizes[known_pipe_count:pipe_count])
+        known_stop = previous_codec.pipe_indices.stop if previous_codec else 0
+        known_count = len(range(self.pipe_indices.start, known_stop))
+        choice_count = math.prod(self._sizes[known_count:pipe_count])
         return np.arange(choice_count) * math.prod(self._sizes[pipe_count:])
 
     def get_pipe_state(
@@ -122,6 +145,17 @@ class StateCodec:
         velocity_count = self.rules.max_velocity - self.rules.flap_velocity + 1
         pipe_sizes = [len(self.gaps)] * len(self.pipe_indices)
         return *pipe_sizes, MAX_BIRD_Y + 1, *[velocity_count] * (len(self.phases) - 1)
+
+
+class SearchLevel(NamedTuple):
+    """The states that a search first reaches on one tick."""
+
+    codec: StateCodec
+    states: IntArray  # sorted
+    parents: NDArray[np.int32]  # for each, the index of a predecessor in the previous level
+    # These two are false for a state that the search has not expanded yet.
+    is_crashing: BoolArray
+    is_flapping: BoolArray  # the policy's action on this machine, even if its values are tied
 
 
 def compute_y_history(birds: IntArray) -> list[IntArray]:

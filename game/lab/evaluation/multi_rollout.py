@@ -1,7 +1,7 @@
 """One episode of many policies at once, each with its own bird on the same pipes."""
 
 from collections.abc import Iterable
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from game.errors import USER_ERRORS, format_error
 from game.lab.agent import GamePolicy
 from game.world.observations import ObservationSpec, Observer, create_observer
-from game.world.rules import BIRD_HEIGHT, FLAP, NOOP, BoolArray, GameVariant
+from game.world.rules import BIRD_HEIGHT, FLAP, NOOP, GameVariant
 from game.world.simulation import Simulation
 
 
@@ -58,15 +58,13 @@ class MultiPolicyRollout:
         self.policies.append(policy)
         self.scores = np.append(self.scores, 0)
         self.is_alive = np.append(self.is_alive, True)
-        # An index array in place of a mask appends a copy of environment 0, with its pipes.
-        env_indices = cast(BoolArray, np.append(np.arange(index), 0))
+        env_indices = np.append(np.arange(index), 0)  # a copy of environment 0, with its pipes
         simulation = self.simulation
-        simulation.filter_envs(env_indices)
+        simulation.select_envs(env_indices)
         for observer in self._observers.values():
-            observer.filter_envs(env_indices)
+            observer.select_envs(env_indices)
         top, bottom = simulation.schedule.get_nearest_gap(simulation.phase, simulation.gaps)
-        simulation.y[index] = (top[index] + bottom[index] - BIRD_HEIGHT) // 2
-        simulation.velocity[index] = 0
+        simulation.set_state(index, y=(top[index] + bottom[index] - BIRD_HEIGHT) // 2, velocity=0)
         self._ensure_observer(policy.observation_spec)
         is_new = np.arange(index + 1) == index
         self._observations = {spec: each.reset(is_new) for spec, each in self._observers.items()}

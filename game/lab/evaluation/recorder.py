@@ -1,19 +1,23 @@
 """Records a policy's episodes, optionally with simulated errors: `flappy record`."""
 
-import itertools
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ai.policy import EpsilonGreedyPolicy
 from game.errors import FlappyLabError
-from game.jobs import Job, limit_blas_threads
+from game.jobs import Job
 from game.lab.agent import BasePolicy, GamePolicy
 from game.lab.evaluation.results import (
     DEFAULT_EPISODE_COUNT,
     DEFAULT_MAX_SCORE,
     EvaluationResult,
+    check_episode_options,
+    check_number,
+    get_episode_seeds,
+    play_episodes,
 )
 from game.lab.evaluation.rollout import Rollout
 from game.lab.evaluation.timing_errors import MAX_ERROR_TICKS, TimingErrorRollout, TimingProfile
@@ -21,18 +25,15 @@ from game.lab.recordings import SUFFIX, write_recordings
 from game.world.episode import EpisodeSpec
 from game.world.recording import MAX_EPISODE_COUNT, MAX_TICKS, EpisodeRecording
 from game.world.rules import ACTION_COUNT, GameVariant
-from game.world.seeds import MAX_USER_SEED
 from game.world.simulation import Simulation
 from saves.names import encode_name
+from saves.outputs import find_unused_path
 
 MAX_TOTAL_TICKS = 50_000_000  # which fit in one file, even with MAX_EPISODE_COUNT episodes
-_MAX_NUM_ENVS = 512
-_REPORT_INTERVAL_TICKS = 100
 
 
 @dataclass(frozen=True)
 class RecordingResult(EvaluationResult):
-    step_count: int = 0
     path: Path | None = None  # of the file, once it is written
 
 
@@ -47,11 +48,9 @@ def resolve_output_path(output: Path, name: str) -> Path:
     if not is_directory:
         return output
     stem = encode_name(name).replace(":", "-")  # as in NAME:latest
-    paths = (directory / f"{stem}-{number}{SUFFIX}" for number in itertools.count(1))
-    return next(path for path in paths if not path.exists())
+    return find_unused_path(directory / f"{stem}{SUFFIX}", is_always_numbered=True)
 
 
-@limit_blas_threads
 def record_policy(
     policy: BasePolicy,
     variant: GameVariant,
@@ -67,67 +66,71 @@ def record_policy(
     `epsilon` is the probability of a random action. `timing_error` is the mean number of ticks
     by which a flap is early or late. The last value has the `path`.
     """
-    for flag, value, low, high in (
-        ("--games", episode_count, 1, MAX_EPISODE_COUNT),
-        ("--max-score", max_score, 1, 10**9),
-        ("--seed", seed, 0, MAX_USER_SEED),
-        ("--epsilon", epsilon, 0, 1),
-        ("--timing-error", timing_error, 0, MAX_ERROR_TICKS),
-    ):
-        if not low <= value <= high:
-            raise FlappyLabError(f"For a recording, {flag} is from {low} to {high:,}, not {value}.")
+    check_number("games", episode_count, 1, MAX_EPISODE_COUNT)
+    check_episode_options(episode_count, max_score, seed)
+    check_number("epsilon", epsilon, 0, 1, is_integer=False)
+    check_number("timing_error", timing_error, 0, MAX_ERROR_TICKS, is_integer=False)
     resolve_output_path(output, policy.name)
     errors = {"epsilon": epsilon, "timing error": timing_error}
     player = ", ".join([policy.name[:100], *(f"{k} {v:g}" for k, v in errors.items() if v)])
-    rng = np.random.default_rng(seed)
-    scores = np.zeros(episode_count, np.int64)
-    crashed = np.zeros(episode_count, np.bool_)
-    tick_counts = np.zeros(episode_count, np.int64)
-    recordings = []
-
-    def get_result() -> RecordingResult:
-        progress = np.where(crashed, 1, np.maximum(scores / max_score, tick_counts / MAX_TICKS))
-        counts = tuple(scores.tolist()), int(crashed.sum()), max_score
-        return RecordingResult(*counts, progress.mean().item(), int(tick_counts.sum()))
-
-    for start in range(0, episode_count, _MAX_NUM_ENVS):
-        batch = slice(start, start + _MAX_NUM_ENVS)
-        indices = np.arange(episode_count)[batch]
-        simulation = Simulation(seed + indices, variant.rules, variant.spacing)
-        rollout = _create_rollout(policy, simulation, epsilon, timing_error, rng)
-        rollout.scores, rollout.crashed = scores[batch], crashed[batch]
-        actions = np.zeros((MAX_TICKS + 1, len(indices)), np.uint8)  # only used pages take memory
-        actions[0] = rollout.actions
-        for _ in rollout.run_episodes(max_score, MAX_TICKS):
-            actions[rollout.tick_count, rollout.env_indices] = rollout.actions
-            tick_counts[start + rollout.env_indices] = rollout.tick_count
-            if rollout.tick_count % _REPORT_INTERVAL_TICKS == 0:
-                if tick_counts.sum() > MAX_TOTAL_TICKS:
-                    raise FlappyLabError(
-                        f"A file holds {MAX_TOTAL_TICKS:,} steps. Lower --games or --max-score."
-                    )
-                yield get_result()
-        for column, index in enumerate(indices.tolist()):
-            spec = EpisodeSpec(variant, seed + index)
-            episode_actions = actions[: tick_counts[index], column].tobytes()
-            result = int(scores[index]), bool(crashed[index])
-            recordings.append(EpisodeRecording(spec, episode_actions, *result, player=player))
-
+    seeds = get_episode_seeds(seed, episode_count)
+    recorder = _Recorder(policy, epsilon, timing_error, np.random.default_rng(seed))
+    for result in play_episodes(
+        recorder.create_rollout, variant, seeds, int(max_score), MAX_TICKS, recorder.log_actions
+    ):
+        if result.step_count > MAX_TOTAL_TICKS:
+            raise FlappyLabError(
+                f"A file holds {MAX_TOTAL_TICKS:,} steps. Lower --games or --max-score."
+            )
+        yield RecordingResult(**vars(result))
+    recorder.collect_batch()
+    recordings = [
+        EpisodeRecording(EpisodeSpec(variant, episode_seed), *episode, player=player)
+        for episode_seed, episode in zip(seeds, recorder.episodes, strict=True)
+    ]
     path = resolve_output_path(output, policy.name)  # another process may have taken the first
     write_recordings(path, recordings)
-    yield replace(get_result(), path=path)
+    yield RecordingResult(**vars(result), path=path)
     return None
 
 
-def _create_rollout(
-    policy: GamePolicy,
-    simulation: Simulation,
-    epsilon: float,
-    timing_error: float,
-    rng: np.random.Generator,
-) -> Rollout:
-    if epsilon:
-        policy = EpsilonGreedyPolicy(policy, epsilon, ACTION_COUNT, rng)
-    if timing_error:
-        return TimingErrorRollout(policy, simulation, timing_error, TimingProfile(), rng)
-    return Rollout(policy, simulation)
+class _Recorder:
+    """Creates the rollout of each batch, and collects its actions."""
+
+    _actions: NDArray[np.uint8]  # (tick, episode)
+
+    def __init__(
+        self, policy: GamePolicy, epsilon: float, timing_error: float, rng: np.random.Generator
+    ) -> None:
+        self.episodes: list[tuple[bytes, int, bool]] = []  # the actions, the score, and `crashed`
+        self._policy = (
+            EpsilonGreedyPolicy(policy, epsilon, ACTION_COUNT, rng) if epsilon else policy
+        )
+        self._timing_error = timing_error
+        self._rng = rng
+        self._rollout: Rollout | None = None
+
+    def create_rollout(self, simulation: Simulation) -> Rollout:
+        self.collect_batch()
+        self._rollout = (
+            TimingErrorRollout(
+                self._policy, simulation, self._timing_error, TimingProfile(), self._rng
+            )
+            if self._timing_error
+            else Rollout(self._policy, simulation)
+        )
+        # Only the pages that are used take memory.
+        self._actions = np.zeros((MAX_TICKS + 1, len(simulation)), np.uint8)
+        self._tick_counts = np.zeros(len(simulation), np.int64)
+        self.log_actions(self._rollout)
+        return self._rollout
+
+    def log_actions(self, rollout: Rollout) -> None:
+        self._actions[rollout.tick_count, rollout.env_indices] = rollout.actions
+        self._tick_counts[rollout.env_indices] = rollout.tick_count
+
+    def collect_batch(self) -> None:
+        if rollout := self._rollout:
+            actions = (self._actions[:n, i].tobytes() for i, n in enumerate(self._tick_counts))
+            results = rollout.scores.tolist(), rollout.crashed.tolist()
+            self.episodes += zip(actions, *results, strict=True)

@@ -65,11 +65,11 @@ class Rollout:
                 self.crashed[self.env_indices] = ended & ~capped
             yield
             if has_ended_episodes:
-                self._filter_envs(~ended)
+                self._select_envs(~ended)
 
-    def _filter_envs(self, mask: BoolArray) -> None:
-        self.simulation.filter_envs(mask)
-        self._observer.filter_envs(mask)
+    def _select_envs(self, mask: BoolArray) -> None:
+        self.simulation.select_envs(mask)
+        self._observer.select_envs(mask)
         self.env_indices = self.env_indices[mask]
         self.observations = self.observations[mask]
         self.actions = self.actions[mask]

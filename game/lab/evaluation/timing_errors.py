@@ -118,9 +118,9 @@ class TimingErrorRollout(Rollout):
         is_early = self._rng.random(len(sizes)) < profile.early_probability
         return np.where(is_early, -sizes, sizes).astype(np.int64)
 
-    def _filter_envs(self, mask: BoolArray) -> None:
-        super()._filter_envs(mask)
-        self._predicted_observer.filter_envs(mask)
+    def _select_envs(self, mask: BoolArray) -> None:
+        super()._select_envs(mask)
+        self._predicted_observer.select_envs(mask)
         for name in (
             "_mean_errors",
             "_errors",

@@ -9,17 +9,27 @@ from typing import NamedTuple
 import numpy as np
 
 from game.lab.agent import Agent, is_high_resolution
+from game.lab.evaluation.metrics import compute_pipes_per_crash
 from game.lab.evaluation.rollout import Rollout
 from game.lab.training.config import TrainingConfig, ValidationConfig
 from game.world.envs import assign_spacings
 from game.world.gap_sampling import GapSamplingConfig, create_gap_pool
 from game.world.rewards import compute_rewards
-from game.world.rules import GameRules
+from game.world.rules import GameRules, GameVariant
 from game.world.seeds import VALIDATION_SEED_START
 from game.world.simulation import Simulation
 
 NUM_ENVS, HIGH_RESOLUTION_NUM_ENVS = 128, 16
 _VALUE_SAMPLE_PERIOD = 7  # in ticks; it shares no factor with the period of the pipes
+
+
+class ScoreTotals(NamedTuple):
+    total_score: int
+    crash_count: int
+
+    @property
+    def pipes_per_crash(self) -> float:
+        return compute_pipes_per_crash(self.total_score, self.crash_count)
 
 
 class ValidationResult(NamedTuple):
@@ -34,7 +44,7 @@ class ValidationResult(NamedTuple):
 
 
 def get_next_validation_step(config: ValidationConfig, step_count: int) -> int:
-    """Early validations are frequent: skill changes fastest then, and episodes are short."""
+    """Early validations are frequent: the policy changes fastest then, and episodes are short."""
     return step_count + min(max(step_count // 3, config.min_interval), config.max_interval)
 
 
@@ -45,21 +55,52 @@ def validate_checkpoint(
     result = yield from _run_validation(agent, config, has_timed_out)
     if result.crash_count > 1 or is_high_resolution(agent.observation_spec) or has_timed_out():
         return result
-    rollout = yield from _run_stress_test(agent, config.rules, config.validation, has_timed_out)
-    return result._replace(
-        stress_score=int(rollout.scores.sum()), stress_crash_count=int(rollout.crashed.sum())
-    )
+    stress = yield from _run_stress_test(agent, config.rules, config.validation, has_timed_out)
+    return result._replace(stress_score=stress.total_score, stress_crash_count=stress.crash_count)
 
 
-def _create_rollout(agent: Agent, rules: GameRules, gap_sampling: GapSamplingConfig) -> Rollout:
-    num_envs = HIGH_RESOLUTION_NUM_ENVS if is_high_resolution(agent.observation_spec) else NUM_ENVS
+def run_short_evaluation(
+    agent: Agent,
+    episode_count: int,
+    max_score: int,
+    min_pipes_per_crash: float = 0,
+    seed_offset: int = 0,
+) -> Generator[None, None, ScoreTotals]:
+    """Measure weights between validations, for snapshots and the Rival. Yields after every tick.
+
+    It ends early once it cannot reach `min_pipes_per_crash`.
+    """
+    rules = GameVariant(agent.rule_set).rules
+    rollout = _create_rollout(agent, rules, GapSamplingConfig(), episode_count, seed_offset)
+    for _ in rollout.run_episodes(max_score):
+        max_total_score = np.where(rollout.crashed, rollout.scores, max_score).sum()
+        if max_total_score < min_pipes_per_crash * np.count_nonzero(rollout.crashed):
+            break
+        yield
+    return _get_totals(rollout)
+
+
+def _create_rollout(
+    agent: Agent,
+    rules: GameRules,
+    gap_sampling: GapSamplingConfig,
+    num_envs: int | None = None,
+    seed_offset: int = 0,
+) -> Rollout:
+    """The episodes have validation seeds, and the spacing that `agent` trained on."""
+    is_expensive = is_high_resolution(agent.observation_spec)
+    num_envs = num_envs or (HIGH_RESOLUTION_NUM_ENVS if is_expensive else NUM_ENVS)
     simulation = Simulation(
-        VALIDATION_SEED_START + np.arange(num_envs),
+        VALIDATION_SEED_START + seed_offset + np.arange(num_envs),
         rules,
         assign_spacings(agent.metadata.spacing, num_envs),
         gap_pool=create_gap_pool(gap_sampling, rules),
     )
     return Rollout(agent, simulation)
+
+
+def _get_totals(rollout: Rollout) -> ScoreTotals:
+    return ScoreTotals(int(rollout.scores.sum()), int(rollout.crashed.sum()))
 
 
 def _run_validation(
@@ -88,8 +129,7 @@ def _run_validation(
     if not rollout.crashed.all():  # the returns of the later ticks are truncated
         is_sampled[(rollout.tick_count + 1) // 2 :] = False
     return ValidationResult(
-        total_score=int(rollout.scores.sum()),
-        crash_count=int(rollout.crashed.sum()),
+        *_get_totals(rollout),
         predicted_value=values[is_sampled].mean().item(),
         discounted_return=returns[is_sampled].mean().item(),
     )
@@ -97,7 +137,7 @@ def _run_validation(
 
 def _run_stress_test(
     agent: Agent, rules: GameRules, config: ValidationConfig, has_timed_out: Callable[[], bool]
-) -> Generator[None, None, Rollout]:
+) -> Generator[None, None, ScoreTotals]:
     """On uniformly sampled gaps, distinguishing two good agents would take minutes."""
     rollout = _create_rollout(agent, rules, config.stress_gaps)
     tick_count = max(agent.metadata.step_count // config.steps_per_stress_tick, config.tick_count)
@@ -105,4 +145,4 @@ def _run_stress_test(
         if np.count_nonzero(rollout.crashed) >= config.max_stress_crashes or has_timed_out():
             break
         yield
-    return rollout
+    return _get_totals(rollout)

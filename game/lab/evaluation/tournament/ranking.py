@@ -1,103 +1,134 @@
-"""Ranks evaluations by pipes per crash, with confidence intervals and ties."""
+"""Ranks submissions by pipes per crash. Those that the evidence does not separate are tied."""
 
 import math
-from bisect import bisect_right
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
+from typing import Any
 
-from game.lab.evaluation.results import EvaluationResult
-from saves.csv_files import encode_csv
-from saves.files import find_backup_path, move_path, write_atomically
+from game.lab.evaluation.metrics import PipesPerCrash, get_finite
+from saves.outputs import encode_csv, write_outputs
 
-CONFIDENCE_LEVEL = 0.95
 CSV_FILE_NAME = "ranking.csv"
+
+type _Bound = tuple[float, float]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Standing:
-    """One row. The fields are the JSON keys and the CSV columns; with an `error`, most are None."""
+class RankingRow:
+    """The fields are the JSON keys and the CSV columns. With an `error`, most are None."""
 
     rank: int | None = None
     name: str
     tied: bool = False
-    pipes_per_crash: float | None = None  # without a crash, a lower bound
+    pipes_per_crash: float | None = None  # inf if some episodes never end
     low: float | None = None
-    high: float | None = None  # None without a crash, because the interval has no upper end
+    high: float | None = None  # None if the interval has no upper end
+    # The totals of the episodes that every submission plays.
     pipes: int | None = None
     crashes: int | None = None
     capped: int | None = None
     identical_to: list[str] = field(default_factory=list)
     error: str | None = None
     path: str | None = None
+    exact: bool = False
+    crash_probability: float | None = None  # that an episode ever ends; known only if `exact`
+    games: int | None = None  # on which an estimate rests
+
+    def get_figure(self) -> PipesPerCrash | None:
+        if self.pipes_per_crash is None or self.low is None:
+            return None
+        high = math.inf if self.high is None else self.high
+        return PipesPerCrash(self.pipes_per_crash, self.low, high, self.crash_probability)
+
+    def replace_figure(self, figure: PipesPerCrash) -> RankingRow:
+        # An estimate's further digits are noise. An exact figure needs them, to show its order.
+        value, low, high = figure[:3] if figure.is_exact else (round(x, 3) for x in figure[:3])
+        return replace(
+            self,
+            pipes_per_crash=value,
+            low=low,
+            high=get_finite(high),
+            exact=figure.is_exact,
+            crash_probability=figure.crash_probability,
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self) | {
+            key: get_finite(getattr(self, key)) for key in ("pipes_per_crash", "low")
+        }
 
     def format_rank(self) -> str:
         return "-" if self.rank is None else f"{self.rank}{'=' if self.tied else ''}"
 
+    def format_value(self) -> str:
+        figure = self.get_figure()
+        return figure.format_value() if figure else ""
+
     def format_interval(self) -> str:
-        if self.low is None:
-            return ""
-        low = _format_bound(self.low)
-        return f"{low} or more" if self.high is None else f"{low} to {_format_bound(self.high)}"
+        figure = self.get_figure()
+        return figure.format_interval() if figure else ""
 
     def format_note(self) -> str:
-        if self.error or not self.identical_to:
-            return self.error or ""
-        other_count = len(self.identical_to) - 3
-        others = f" and {other_count} more" if other_count > 0 else ""
-        return f"identical to {', '.join(self.identical_to[:3])}{others}"
+        figure = self.get_figure()
+        notes = [self.error, figure and figure.format_note()]
+        if self.identical_to and not self.error:
+            other_count = len(self.identical_to) - 3
+            others = f" and {other_count} more" if other_count > 0 else ""
+            notes.append(f"identical to {', '.join(self.identical_to[:3])}{others}")
+        return "; ".join(filter(None, notes))
 
 
-def compute_interval(total_score: int, crash_count: int) -> tuple[float, float]:
-    """Return the Clopper-Pearson interval of pipes per crash. Each pipe is a pass or a crash."""
-    from scipy.special import betaincinv
-
-    tail = (1 - CONFIDENCE_LEVEL) / 2
-    max_probability = betaincinv(crash_count + 1, total_score, 1 - tail) if total_score else 1
-    high = 1 / betaincinv(crash_count, total_score + 1, tail) - 1 if crash_count else math.inf
-    return float(1 / max_probability - 1), float(high)
+Standing = RankingRow
 
 
-def add_result(standing: Standing, result: EvaluationResult) -> Standing:
-    low, high = compute_interval(result.total_score, result.crash_count)
-    return replace(
-        standing,
-        pipes_per_crash=round(result.pipes_per_crash, 3),
-        low=round(low, 3),
-        high=round(high, 3) if result.crash_count else None,
-        pipes=result.total_score,
-        crashes=result.crash_count,
-        capped=int(result.capped_count),
-    )
+def get_bounds(figure: PipesPerCrash) -> tuple[_Bound, _Bound]:
+    """Return the comparable ends of an interval. Among unlimited figures, fewer crashes win."""
+    if figure.crash_probability is None:
+        return (figure.low, -1), (figure.high, 0)
+    return (figure.low, -figure.crash_probability), (figure.high, -figure.crash_probability)
 
 
-def rank_standings(standings: Sequence[Standing]) -> list[Standing]:
-    """A rank is 1 plus the number of intervals that lie entirely above. Errors come last."""
-    lows = sorted(each.low for each in standings if each.low is not None)
-    ranked = [
-        replace(
-            each, rank=1 if each.high is None else 1 + len(lows) - bisect_right(lows, each.high)
-        )
-        for each in standings
-        if not each.error
+def group_ties(figures: Sequence[PipesPerCrash]) -> list[list[int]]:
+    """Return groups of indices, best first. No interval overlaps one of another group."""
+    bounds = [get_bounds(figure) for figure in figures]
+    groups: list[list[int]] = []
+    group_low = math.inf, math.inf
+    for index in sorted(range(len(figures)), key=lambda index: bounds[index][1], reverse=True):
+        low, high = bounds[index]
+        if high < group_low:
+            groups.append([])
+        groups[-1].append(index)
+        group_low = min(group_low, low)
+    return groups
+
+
+def rank_rows(rows: Sequence[RankingRow]) -> list[RankingRow]:
+    """A rank is 1 plus the size of all better groups: 1, 2, 2, 4. Rows with an error come last."""
+    measured = [(row, figure) for row in rows if (figure := row.get_figure())]
+    figures = [figure for _, figure in measured]
+    ranked: list[RankingRow] = []
+    for group in group_ties(figures):
+        rank, is_tied = len(ranked) + 1, len(group) > 1
+        group.sort(key=lambda index: (figures[index].high < math.inf, -figures[index].value, index))
+        ranked += [replace(measured[index][0], rank=rank, tied=is_tied) for index in group]
+    return ranked + [row for row in rows if row.error]
+
+
+def describe_ties(rows: Sequence[RankingRow]) -> list[str]:
+    """Return the lines that explain the ties among `rows`."""
+    tied_rows = [row for row in rows if row.tied]
+    if not tied_rows:
+        return []
+    if all(row.exact for row in tied_rows):
+        return ["= marks a tie: the exact figures are equal."]
+    return [
+        "= marks a tie: each of its rows overlaps another of them, in interval or exact figure."
     ]
-    ranked.sort(key=lambda each: (each.rank, -(each.pipes_per_crash or 0), each.crashes))
-    counts = Counter(each.rank for each in ranked)
-    failed = [each for each in standings if each.error]
-    return [replace(each, tied=counts[each.rank] > 1) for each in ranked] + failed
 
 
-def write_ranking(directory: Path, standings: Sequence[Standing]) -> Path:
+def write_ranking(directory: Path, rows: Sequence[RankingRow]) -> Path:
     """A different earlier file is kept as `ranking.old-N.csv`, because it may hold grades."""
-    rows = [asdict(each) | {"identical_to": ", ".join(each.identical_to)} for each in standings]
-    data = encode_csv([each.name for each in fields(Standing)], rows)
-    path = directory / CSV_FILE_NAME
-    if path.is_file() and path.read_bytes() != data:
-        move_path(path, find_backup_path(path, "old"))
-    write_atomically(path, data)
-    return path
-
-
-def _format_bound(value: float) -> str:
-    return f"{value:,.0f}" if value >= 10 else f"{value:.2f}"
+    cells = [row.to_json() | {"identical_to": ", ".join(row.identical_to)} for row in rows]
+    data = encode_csv([each.name for each in fields(RankingRow)], cells)
+    return write_outputs(directory, {CSV_FILE_NAME: data})[0]

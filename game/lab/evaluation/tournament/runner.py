@@ -1,27 +1,43 @@
-"""Evaluates every submission on the same episodes. One that fails gets a row with its error."""
+"""Evaluates every submission on the same episodes, then spends a budget on separating ties.
 
-import hashlib
-from collections.abc import Sequence
+A submission that fails gets a row with its error.
+"""
+
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from game.errors import USER_ERRORS, format_error
 from game.jobs import Job
-from game.lab.agent import Agent, BasePolicy
+from game.lab.agent import BasePolicy
+from game.lab.evaluation.measurement import (
+    MIN_SEARCH_STEPS,
+    find_exact_pipes_per_crash,
+    get_step_cost,
+    load_known_results,
+    search_within_budget,
+)
+from game.lab.evaluation.metrics import MIN_ESTIMATION_SCORE, estimate_pipes_per_crash
 from game.lab.evaluation.results import (
     DEFAULT_EPISODE_COUNT,
-    EvaluationResult,
     check_episode_options,
+    check_number,
     evaluate_policy,
+    play_episodes,
 )
-from game.lab.evaluation.tournament.ranking import Standing, add_result, rank_standings
+from game.lab.evaluation.rollout import Rollout
+from game.lab.evaluation.tournament.copies import CopyDetector
+from game.lab.evaluation.tournament.ranking import RankingRow, get_bounds, rank_rows
 from game.lab.evaluation.tournament.submissions import Submission
-from game.lab.policies.policy_file import PolicyFile
 from game.world.rules import GameVariant
-from saves.agent_store import PRETRAINED_DIRECTORY
-from saves.checkpoint import SUFFIX, Tensors, read_checkpoint
+from game.world.seeds import MAX_EVALUATION_EPISODE_COUNT, get_episode_seed
+from saves.results import Results
 
-# Lower than that of `evaluate`, so that 30 agents which never crash take well under a minute.
-DEFAULT_MAX_SCORE = 100
+# With these, 30 agents that never crash take about a minute.
+DEFAULT_MAX_SCORE, DEFAULT_BUDGET = 100, 60
+MAX_BUDGET, STEPS_PER_BUDGET_UNIT = 10**6, 10**6
+_GROWTH_FACTOR = 4  # of a submission's episodes in each round; few rounds mean few chance leads
+_MIN_EPISODE_STEPS = 100  # bounds the rounds of a submission that crashes at once
 
 
 @dataclass(frozen=True)
@@ -30,85 +46,187 @@ class TournamentConfig:
     episode_count: int = DEFAULT_EPISODE_COUNT
     max_score: int = DEFAULT_MAX_SCORE
     seed: int = 0
+    budget: int = DEFAULT_BUDGET  # for separating ties, in STEPS_PER_BUDGET_UNIT
 
     def __post_init__(self) -> None:
         check_episode_options(self.episode_count, self.max_score, self.seed)
+        check_number("budget", self.budget, 0, MAX_BUDGET)
 
 
 @dataclass(frozen=True)
 class TournamentProgress:
-    standings: list[Standing]  # of the submissions that have finished, ranked
+    rows: list[RankingRow]  # of the submissions that have played, ranked
     progress: float  # from 0 to 1
     current_name: str = ""  # empty at the end
+    is_breaking_ties: bool = False  # every submission has its row, but the ranks can change
 
     @property
     def is_finished(self) -> bool:
         return not self.current_name
 
+    @property
+    def standings(self) -> list[RankingRow]:
+        return self.rows
+
+
+class _Entrant:
+    """The measurements of one policy, which equal agents share."""
+
+    def __init__(self, submission: Submission, config: TournamentConfig) -> None:
+        self.submission = submission
+        self.row = RankingRow(name=submission.name)
+        self.common_scores: tuple[int, ...] = ()  # of the episodes that every submission plays
+        self.step_count = 0  # spent on ties
+        self._config = config
+        self._scores: tuple[int, ...] = ()  # on which the estimate rests
+        self._crash_count = 0
+        self._search_steps = MIN_SEARCH_STEPS  # the largest budget that a search has had
+
+    def evaluate(self, policy: BasePolicy, known_results: Results) -> Iterator[float]:
+        """Play the common episodes, and search if that is cheap. Yields the progress."""
+        config, variant = self._config, self._config.variant
+        options = config.episode_count, config.max_score, config.seed
+        for result in evaluate_policy(policy, variant, *options):
+            yield result.progress
+        self.common_scores = result.scores
+        self._scores, self._crash_count = result.scores, result.crash_count
+        self._step_cost = get_step_cost(policy, variant)
+        self._episode_steps = result.step_count / config.episode_count * self._step_cost
+        self._max_score = config.max_score
+        self.row = replace(
+            self.row,
+            pipes=result.total_score,
+            crashes=result.crash_count,
+            capped=result.capped_count,
+        )
+        self._update_estimate()
+        if exact := find_exact_pipes_per_crash(known_results, policy, variant):
+            self.row = replace(self.row, games=None).replace_figure(exact)
+        else:
+            yield from (1.0 for _ in self._search(policy, MIN_SEARCH_STEPS))
+            self.step_count = 0
+
+    def refine(self, max_steps: int) -> Iterator[None]:
+        """Spend about `max_steps` at most: on a search if it may now fit, or else on episodes."""
+        if max_steps >= 2 * self._search_steps:
+            self._search_steps, step_limit = max_steps, self.step_count + max_steps
+            yield from self._search(self.submission.load_policy(), max_steps)
+            max_steps = step_limit - self.step_count
+        if not self.row.exact:
+            yield from self._play_more_episodes(max_steps)
+
+    def _search(self, policy: BasePolicy, max_steps: int) -> Iterator[None]:
+        start_count = self.step_count
+        for outcome in search_within_budget(policy, self._config.variant, max_steps):
+            self.step_count = start_count + outcome.step_count
+            if outcome.pipes_per_crash:
+                self.row = replace(self.row, games=None).replace_figure(outcome.pipes_per_crash)
+            yield
+
+    def _play_more_episodes(self, max_steps: int) -> Iterator[None]:
+        # Under a cap that hides the figure, no number of episodes helps, so they start again.
+        is_restart = self._max_score < MIN_ESTIMATION_SCORE
+        max_score = DEFAULT_MAX_SCORE if is_restart else self._max_score
+        episode_steps = max(self._episode_steps * max_score / self._max_score, _MIN_EPISODE_STEPS)
+        start = 0 if is_restart else len(self._scores)
+        stop = min(
+            max(_GROWTH_FACTOR * start, DEFAULT_EPISODE_COUNT),
+            start + int(max_steps / episode_steps),
+            MAX_EVALUATION_EPISODE_COUNT,
+        )
+        if stop <= 1.25 * start:  # so few more would hardly narrow the interval
+            return
+        seeds = [get_episode_seed(int(self._config.seed), index) for index in range(start, stop)]
+        create_rollout = partial(Rollout, self.submission.load_policy())
+        start_count = self.step_count
+        for result in play_episodes(create_rollout, self._config.variant, seeds, max_score):
+            self.step_count = start_count + result.step_count * self._step_cost
+            yield
+        self._scores = self._scores[:start] + result.scores
+        self._crash_count = (self._crash_count if start else 0) + result.crash_count
+        self._episode_steps = (self.step_count - start_count) / len(seeds)
+        self._max_score = max_score
+        self._update_estimate()
+
+    def _update_estimate(self) -> None:
+        figure = estimate_pipes_per_crash(self._scores, self._crash_count)
+        self.row = replace(self.row, games=len(self._scores)).replace_figure(figure)
+
 
 def run_tournament(
     submissions: Sequence[Submission], config: TournamentConfig
 ) -> Job[TournamentProgress]:
-    """Each row holds what `evaluate_policy` gives that submission under `config`."""
-    standings: list[Standing] = []
-    ranking: list[Standing] = []
-    digests: dict[str, str] = {}  # by name
-    results: dict[object, EvaluationResult] = {}  # equal agents play only once
-    shipped_digests = _get_shipped_digests(submissions)
+    """A row's totals are those that `evaluate_policy` gives that submission under `config`."""
+    entrants: dict[object, _Entrant] = {}  # by fingerprint, so that equal agents play only once
+    entries: list[tuple[Submission, _Entrant]] = []
+    known_results = load_known_results()
+    detector = CopyDetector(submissions)
+
+    def get_rows() -> list[RankingRow]:
+        copies = detector.find_copies()
+        return rank_rows(
+            [
+                replace(
+                    entrant.row,
+                    name=submission.name,
+                    path=str(submission.path) if submission.path else None,
+                    identical_to=copies.get(submission.name, []),
+                )
+                for submission, entrant in entries
+            ]
+        )
+
+    rows: list[RankingRow] = []
     for index, submission in enumerate(submissions):
-        name = submission.name
-        standing = Standing(name=name, path=str(submission.path) if submission.path else None)
-        yield TournamentProgress(ranking, index / len(submissions), name)
+        yield TournamentProgress(rows, index / len(submissions) / 2, submission.name)
+        entrant = _Entrant(submission, config)
         try:
             policy = submission.load_policy()
-            if digest := _compute_digest(policy):
-                digests[name] = digest
             key = policy.fingerprint or index
-            if key not in results:
-                options = config.episode_count, config.max_score, config.seed
-                for result in evaluate_policy(policy, config.variant, *options):
-                    progress = (index + result.progress) / len(submissions)
-                    yield TournamentProgress(ranking, progress, name)
-                results[key] = result
-            standings.append(add_result(standing, results[key]))
-        except USER_ERRORS as error:
-            standings.append(replace(standing, error=format_error(error)))
-        except Exception as error:  # such as from a user's own function
-            standings.append(replace(standing, error=repr(error)))
-        ranking = rank_standings(_flag_duplicates(standings, digests | shipped_digests))
-    yield TournamentProgress(ranking, 1.0)
+            if key not in entrants:
+                for fraction in entrant.evaluate(policy, known_results):
+                    progress = (index + fraction) / len(submissions) / 2
+                    yield TournamentProgress(rows, progress, submission.name)
+            entrant = entrants.setdefault(key, entrant)
+            detector.add_policy(submission.name, policy, entrant.common_scores)
+        except Exception as error:
+            entrant.row = _create_error_row(error)
+        entries.append((submission, entrant))
+        rows = get_rows()
+
+    budget = int(config.budget) * STEPS_PER_BUDGET_UNIT
+    spent_steps = 0
+    while undecided := _find_undecided(list(entrants.values())):
+        round_start_steps = spent_steps
+        share = (budget - spent_steps) // len(undecided)
+        for entrant in undecided:
+            other_steps = spent_steps - entrant.step_count
+            try:
+                for _ in entrant.refine(min(share, budget - spent_steps)):
+                    progress = (1 + min((other_steps + entrant.step_count) / budget, 1)) / 2
+                    yield TournamentProgress(rows, progress, entrant.submission.name, True)
+            except Exception as error:
+                entrant.row = _create_error_row(error)
+            spent_steps = other_steps + entrant.step_count
+            rows = get_rows()
+        if spent_steps == round_start_steps:
+            break
+    yield TournamentProgress(rows, 1.0)
     return None
 
 
-def _compute_digest(policy: BasePolicy) -> str | None:
-    if isinstance(policy, Agent):
-        return _hash_weights(policy.weights)
-    return policy.source_digest if isinstance(policy, PolicyFile) else None
+def _create_error_row(error: Exception) -> RankingRow:
+    """A user's own function can raise anything."""
+    message = format_error(error) if isinstance(error, USER_ERRORS) else repr(error)
+    return RankingRow(name="", error=message)
 
 
-def _hash_weights(weights: Tensors) -> str:
-    """Unlike a fingerprint, this ignores the metadata, which is easy to edit."""
-    return hashlib.sha256(b"".join(weights[name].tobytes() for name in sorted(weights))).hexdigest()
-
-
-def _get_shipped_digests(submissions: Sequence[Submission]) -> dict[str, str]:
-    """Return those of the shipped agents that do not take part, to recognise copies of them."""
-    paths = {each.path.resolve() for each in submissions if each.path}
-    references = {each.policy.reference for each in submissions if each.policy}
-    return {
-        f"the shipped {path.stem}": _hash_weights(read_checkpoint(path).weights)
-        for path in sorted(PRETRAINED_DIRECTORY.glob(f"*{SUFFIX}"))
-        if path.resolve() not in paths and path.stem not in references
-    }
-
-
-def _flag_duplicates(standings: Sequence[Standing], digests: dict[str, str]) -> list[Standing]:
-    names_by_digest: dict[str | None, list[str]] = {}
-    for name, digest in digests.items():
-        names_by_digest.setdefault(digest, []).append(name)
-    flagged = []
-    for standing in standings:
-        names = names_by_digest.get(digests.get(standing.name), [])
-        others = [name for name in names if name != standing.name]
-        flagged.append(replace(standing, identical_to=others))
-    return flagged
+def _find_undecided(entrants: Sequence[_Entrant]) -> list[_Entrant]:
+    """Return those whose estimate overlaps the figure of another."""
+    bounds = {each: get_bounds(figure) for each in entrants if (figure := each.row.get_figure())}
+    return [
+        entrant
+        for entrant, (low, high) in bounds.items()
+        if not entrant.row.exact
+        and sum(low <= other[1] and other[0] <= high for other in bounds.values()) > 1
+    ]
