@@ -5,6 +5,7 @@ Gaps are sampled uniformly, so the states of a finished search form an absorbing
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -66,7 +67,9 @@ def compute_crash_rate(levels: Sequence[SearchLevel], spacing: Spacing) -> Job[C
         np.concatenate([each.pipes for each in segments]),
         np.concatenate([each.crashes for each in segments]),
     )
-    yield _solve_chain(chain, period=len(segments) - cycle_start)
+    period = len(segments) - cycle_start
+    segment_indices = np.arange(len(segments)).repeat([len(each.pipes) for each in segments])
+    yield _solve_chain(chain, period, segment_indices % period == 0)
     return None
 
 
@@ -119,11 +122,11 @@ def _create_transition(
     row_starts = np.append(0, is_alive.cumsum()) * len(offsets)
     values = np.full(len(columns), 1 / len(offsets))
     matrix = csr_array((values, columns, row_starts), (len(successors), len(next_states)))
-    return _Transition(matrix, np.full(len(successors), float(score)), 1.0 - is_alive)
+    return _Transition(matrix, np.full(len(successors), float(score)), np.where(is_alive, 0.0, 1.0))
 
 
-def _solve_chain(chain: _Transition, period: int) -> CrashRate:
-    """Every episode starts in state 0."""
+def _solve_chain(chain: _Transition, period: int, is_aligned: BoolArray) -> CrashRate:
+    """Episodes start in state 0, and are in a state of `is_aligned` every `period` steps."""
     matrix, pipes, crashes = chain
     # The search follows tied actions too, so it can hold states that this machine never reaches.
     is_reachable = _find_reachable(matrix, np.zeros(1, np.int64))
@@ -133,9 +136,10 @@ def _solve_chain(chain: _Transition, period: int) -> CrashRate:
     is_kept = is_reachable & can_crash
     escapes = (matrix @ ~can_crash)[is_kept]  # the probability of becoming safe for ever
     matrix, pipes, crashes = matrix[is_kept][:, is_kept], pipes[is_kept], crashes[is_kept]
+    compute_sum = partial(_compute_expected_sum, matrix, period, is_aligned[is_kept])
     if escapes.any():
-        return CrashRate(None, _compute_expected_sum(matrix, crashes, crashes + escapes, period))
-    return CrashRate(_compute_expected_sum(matrix, pipes, crashes, period), 1.0)
+        return CrashRate(None, compute_sum(crashes, crashes + escapes))
+    return CrashRate(compute_sum(pipes, crashes), 1.0)
 
 
 def _find_reachable(matrix: csr_array, start_indices: IntArray) -> BoolArray:
@@ -146,12 +150,14 @@ def _find_reachable(matrix: csr_array, start_indices: IntArray) -> BoolArray:
     return is_reachable
 
 
-def _compute_expected_sum(matrix: csr_array, rewards: Vector, exits: Vector, period: int) -> float:
+def _compute_expected_sum(
+    matrix: csr_array, period: int, is_aligned: BoolArray, rewards: Vector, exits: Vector
+) -> float:
     """Return the expected sum of `rewards` from state 0. `exits` is what each row lacks of 1.
 
-    If, from every state, the rewards of the next `period` steps are between `low` and `high` times
-    the exits of those steps, so are all later rewards. These bounds close as the chain forgets its
-    start, and involve no subtraction, so they hold their precision however rare an exit is.
+    If, from every aligned state, the ratio of rewards to exits in one `period` is within two
+    bounds, then so is that of all later periods. The bounds close as the chain forgets its start.
+    They involve no subtraction, so they keep their precision however rare an exit is.
     """
     from scipy.sparse import eye_array
     from scipy.sparse.linalg import spsolve
@@ -165,7 +171,7 @@ def _compute_expected_sum(matrix: csr_array, rewards: Vector, exits: Vector, per
             window += step
             step = matrix @ step
         with np.errstate(divide="ignore", invalid="ignore"):
-            ratios = window[:, 0] / window[:, 1]  # NaN for a state that has no episode left
+            ratios = np.divide(*window[is_aligned, :2].T)  # NaN where no episode is left
             low = total + survival_probability * np.fmin.reduce(ratios)
             high = total + survival_probability * np.fmax.reduce(ratios)
         if not survival_probability:
