@@ -5,6 +5,7 @@ tick of an episode or one state of a search, times the cost of the policy.
 """
 
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from game.jobs import Job
 from game.lab.agent import Agent, BasePolicy, is_high_resolution
@@ -24,6 +25,7 @@ from game.world.pipe_schedule import get_pipe_schedule
 from game.world.rules import GameVariant
 from game.world.sight import View
 from saves.files import StorageError, get_data_directory
+from saves.outputs import WarningHandler
 from saves.results import Results, load_all_results, save_result
 
 MIN_SEARCH_STEPS = 2_000_000  # a second or two; it covers a single gap size
@@ -132,3 +134,16 @@ def find_exact_pipes_per_crash(
         return None
     verifications = results.get_agent(policy.fingerprint).verifications
     return get_exact_pipes_per_crash(verifications.get(variant.key))
+
+
+def save_measurement(
+    data_directory: Path,
+    fingerprint: str,
+    variant: GameVariant,
+    measurement: Measurement,
+    on_warning: WarningHandler,
+) -> None:
+    """Store the played episodes' totals and estimate. An exact figure is stored already."""
+    result = measurement.result
+    for entry in (result.summarize(), result.estimate_pipes_per_crash().to_estimate()):
+        save_result(data_directory, fingerprint, variant.key, entry, on_warning)
