@@ -34,13 +34,7 @@ class EvaluationSummary(msgspec.Struct, frozen=True):
 
 
 Pipes = Annotated[float, msgspec.Meta(ge=0)]
-
-
-class CrashRate(msgspec.Struct, frozen=True):
-    """Exact figures of an episode without a score cap."""
-
-    pipes_per_crash: Pipes | None  # the expected score; None if some episodes never end
-    crash_probability: Annotated[float, msgspec.Meta(ge=0, le=1)]
+Probability = Annotated[float, msgspec.Meta(ge=0, le=1)]
 
 
 class CrashRateEstimate(msgspec.Struct, frozen=True):
@@ -56,7 +50,9 @@ class VerificationResult(msgspec.Struct, frozen=True, omit_defaults=True):
     crashing_state_count: Count = msgspec.field(name="crashing_states")
     # Of a shortest crashing episode, as (gap top, gap size).
     pipe_sequence: tuple[tuple[int, int], ...] = msgspec.field(default=(), name="pipes")
-    crash_rate: CrashRate | None = None  # None without a crashing state, and in format 1
+    # The exact figures of an uncapped episode. Both are None without a crashing state.
+    pipes_per_crash: Pipes | None = None  # also None if some episodes never end
+    crash_probability: Probability | None = None
 
 
 type Result = EvaluationSummary | CrashRateEstimate | VerificationResult
@@ -75,7 +71,7 @@ class AgentResults(msgspec.Struct):
 
 
 class Results(VersionedDocument, kw_only=True):
-    """Format 1 lacks `estimates` and `crash_rate`, which read as not yet measured."""
+    """Format 1 lacks `estimates` and the exact figures, which read as not yet measured."""
 
     format: int = 2
     agents: dict[str, AgentResults] = msgspec.field(default_factory=dict)

@@ -16,7 +16,6 @@ from game.jobs import Job
 from game.lab.analysis.state_space import SearchLevel, StateCodec, generate_codecs
 from game.world.pipe_schedule import get_pipe_schedule
 from game.world.rules import BoolArray, IntArray, Spacing
-from saves.results import CrashRate
 
 if TYPE_CHECKING:  # training searches too, and must not wait for SciPy's import
     from scipy.sparse import csr_array
@@ -26,6 +25,11 @@ type Vector = NDArray[np.float64]
 SIGNIFICANT_DIGITS = 6  # of a result, so that equal policies tie whatever the order of summation
 _RELATIVE_TOLERANCE = 1e-9
 _MAX_ITERATION_COUNT = 200
+
+
+class CrashRate(NamedTuple):
+    pipes_per_crash: float | None  # None if some episodes never end
+    crash_probability: float  # that an episode ever ends
 
 
 class _Transition(NamedTuple):

@@ -74,7 +74,7 @@ def verify_policy(policy: GamePolicy, variant: GameVariant) -> Job[VerificationP
             if rate is None:
                 yield pending
         assert rate
-        result = msgspec.structs.replace(result, crash_rate=rate)
+        result = msgspec.structs.replace(result, **rate._asdict())
     yield replace(status, result=result)
     return None
 

@@ -1,4 +1,4 @@
-"""Plans one trajectory through known pipes by the viability search, to demonstrate a set of rules."""
+"""Plans one trajectory through known pipes by the viability search, to demonstrate rules."""
 
 import numpy as np
 

@@ -40,6 +40,8 @@ class PipesPerCrash(NamedTuple):
     def format_value(self) -> str:
         if self.value == math.inf:
             return "never crashes" if self.never_crashes else "unlimited"
+        if self.is_exact and self.value < 100:  # with the digits that show a ranking's order
+            return f"{self.value:.2f}"
         return ("at least " if self.is_lower_bound else "") + format_pipe_count(self.value)
 
     def format_interval(self) -> str:
@@ -104,10 +106,10 @@ def estimate_pipes_per_crash(scores: Sequence[int], crash_count: int) -> PipesPe
 def get_exact_pipes_per_crash(verification: VerificationResult | None) -> PipesPerCrash | None:
     if verification and not verification.crashing_state_count:
         return PipesPerCrash(math.inf, math.inf, math.inf, 0.0)
-    if not (verification and (rate := verification.crash_rate)):
+    if not verification or verification.crash_probability is None:
         return None
-    value = math.inf if rate.pipes_per_crash is None else rate.pipes_per_crash
-    return PipesPerCrash(value, value, value, rate.crash_probability)
+    value = math.inf if verification.pipes_per_crash is None else verification.pipes_per_crash
+    return PipesPerCrash(value, value, value, verification.crash_probability)
 
 
 def get_stored_pipes_per_crash(results: AgentResults, variant_key: str) -> PipesPerCrash | None:
