@@ -13,7 +13,7 @@ for screen in "menu", "watch", "versus":
     window = create_window(screen)
     for _ in range(30):
         window.run_frame(1 / 60)
-    assert not window.app.notifications, window.app.notifications
+    assert not window.app.notifications.items, window.app.notifications.items
 """
 
 

@@ -21,7 +21,7 @@ _WINDOW_SCRIPT = f"""
 from game.app.main import create_window
 from game.lab.training.options import TrainingOptions
 window = create_window()
-window.app.start_training(TrainingOptions("{RUN_NAME}", resume=True))
+window.app.training.start_run(TrainingOptions("{RUN_NAME}", resume=True))
 window.run()
 """
 

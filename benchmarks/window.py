@@ -65,7 +65,7 @@ class TimedDriver(Driver):
 
     def return_to_menu(self) -> None:
         while self.screen_name != "MenuScreen":
-            self.app.close_screen()
+            self.app.navigator.close_screen()
         self.run_frames()
 
 
@@ -180,8 +180,8 @@ def run_scenarios(driver: TimedDriver, seconds_per_scenario: float) -> dict[str,
         while len(driver.frame_times_ms) < seconds_per_scenario * ACTIVE_FPS:
             run_action(driver)
         driver.return_to_menu()
-    if not driver.app.is_training:
-        raise click.ClickException(f"Training ended early. {driver.app.training.job.error}")
+    if not driver.app.training.is_running:
+        raise click.ClickException(f"Training ended early. {driver.app.training.run.job.error}")
     return times
 
 
@@ -196,7 +196,7 @@ def measure_time_to_skill(seed: int) -> float:
             driver.run_frames()
         start_time = time.perf_counter()
         driver.click_controls("Start")
-        job = driver.app.training.job
+        job = driver.app.training.run.job
         while job.is_running:
             driver.run_frames()
             best = job.last_value and job.last_value.best
@@ -274,8 +274,8 @@ def measure_in_window(driver: TimedDriver, seconds: float, minutes: float) -> No
     print(f"| Click on History, with 10,000 games | {time.perf_counter() - start_time:.2f} s |")
     driver.return_to_menu()
 
-    driver.app.start_training(TrainingOptions("benchmark", steps=10**9, seed=0))
-    job = driver.app.training.job
+    driver.app.training.start_run(TrainingOptions("benchmark", steps=10**9, seed=0))
+    job = driver.app.training.run.job
     driver.wait_until(lambda: not job.is_running or (job.last_value and job.last_value.curve), 300)
     deadline = time.monotonic() + 60 * minutes
     for name, times in run_scenarios(driver, seconds).items():

@@ -15,14 +15,14 @@ SIZE = 1056, 660
 
 
 def save_screenshot(driver: Driver, name: str) -> None:
-    driver.app.notifications.clear()
+    driver.app.notifications.items.clear()
     driver.run_frames()
     pygame.image.save(driver.ui.canvas.surface, MEDIA_DIRECTORY / f"{name}.png")
 
 
 def return_to_menu(driver: Driver) -> None:
-    while len(driver.app.screens) > 1:
-        driver.app.close_screen()
+    while len(driver.app.navigator.screens) > 1:
+        driver.app.navigator.close_screen()
     driver.run_frames()
 
 
@@ -64,7 +64,7 @@ def capture_lab(driver: Driver) -> None:
     driver.click_controls("Train", "More options")
     driver.fill_entry("Seed", "1")
     driver.click_controls("Start")
-    job = driver.app.training.job
+    job = driver.app.training.run.job
     driver.wait_until(lambda: not job.is_running, 1800)
     if job.error:
         raise SystemExit(job.error)

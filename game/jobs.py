@@ -60,8 +60,13 @@ def limit_blas_threads[**P, T](function: Callable[P, Job[T]]) -> Callable[P, Job
 class BackgroundJob[T]:
     """A process that runs one job. Call `start`, then `poll` regularly, and read the attributes."""
 
-    def __init__(self, preload: Callable[[], object] | None = None) -> None:
-        """The process calls `preload` at once, so that slow imports can precede `start`."""
+    def __init__(
+        self, preload: Callable[[], object] | None = None, is_low_priority: bool = False
+    ) -> None:
+        """The process calls `preload` at once, so that slow imports can precede `start`.
+
+        `is_low_priority` is for work that nobody waits for: a busy machine can starve it.
+        """
         self.last_value: T | None = None
         self.error = ""  # why the job failed, for the user
         self.is_running = True
@@ -71,7 +76,7 @@ class BackgroundJob[T]:
         context = multiprocessing.get_context("spawn")
         self._connection, child_connection = context.Pipe()
         self._process = context.Process(
-            target=_run_worker, args=(child_connection, preload), daemon=True
+            target=_run_worker, args=(child_connection, preload, is_low_priority), daemon=True
         )
         with block_interrupt():
             self._process.start()
@@ -155,19 +160,22 @@ def block_interrupt() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, previous_mask)
 
 
-def initialize_worker_process(orphan_timeout_seconds: float) -> None:
-    """Lower the priority, leave Ctrl-C to the parent, and exit when the parent has."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+def initialize_worker_process(orphan_timeout_seconds: float, is_low_priority: bool = True) -> None:
+    """Leave Ctrl-C and a closed terminal to the parent, and exit when the parent has."""
+    for number in {signal.SIGINT, getattr(signal, "SIGHUP", signal.SIGINT)}:
+        signal.signal(number, signal.SIG_IGN)
     threading.Thread(target=_exit_with_parent, args=(orphan_timeout_seconds,), daemon=True).start()
-    if sys.platform == "win32":
+    if is_low_priority and sys.platform == "win32":
         psutil.Process().nice(psutil.BELOW_NORMAL_PRIORITY_CLASS)
-    else:
+    elif is_low_priority:
         psutil.Process().nice(19)
 
 
-def _run_worker(connection: Connection, preload: Callable[[], object] | None) -> None:
+def _run_worker(
+    connection: Connection, preload: Callable[[], object] | None, is_low_priority: bool
+) -> None:
     # An orphaned job finds its connection closed, and saves. The timeout is for one that hangs.
-    initialize_worker_process(STOP_TIMEOUT_SECONDS)
+    initialize_worker_process(STOP_TIMEOUT_SECONDS, is_low_priority)
     message = ""
     try:
         with suppress(*USER_ERRORS):  # the job raises the same error, and reports it

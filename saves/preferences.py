@@ -12,6 +12,7 @@ WindowSide = Annotated[int, msgspec.Meta(ge=1, le=16384)]
 
 
 class UserPreferences(VersionedDocument):
+    format: int = 2  # 2 adds `technical_details` and `keys`
     volume: Annotated[int, msgspec.Meta(ge=0, le=100)] = 70
     muted: bool = False
     reduced_motion: bool = False
@@ -21,6 +22,7 @@ class UserPreferences(VersionedDocument):
     difficulty: Literal["easy", "moderate", "hard", "general"] = "moderate"
     custom_rules: str = ""  # the name of the selected ones, which then replace `difficulty`
     spacing: Literal["standard", "wide"] = "standard"
+    technical_details: bool = False
 
 
 def open_preferences(

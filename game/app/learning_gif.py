@@ -20,7 +20,7 @@ from game.app.train.snapshot_timeline import (
     draw_introduction,
     draw_timeline,
 )
-from game.app.ui.canvas import HEIGHT, WIDTH
+from game.app.ui.layout import HEIGHT, WIDTH
 from game.app.ui.slider import Slider
 from game.errors import FlappyLabError
 from game.jobs import Job, limit_blas_threads, run_to_completion

@@ -1,34 +1,51 @@
 """Entry point of the desktop UI."""
 
+import signal
 from collections.abc import Sequence
 from contextlib import closing
+from pathlib import Path
 from typing import Any
 
 import pygame
 from threadpoolctl import threadpool_limits
 
 from game.app.core.app import App
-from game.app.menu.screen import MenuScreen
-from game.app.navigation import create_screen
+from game.app.routes import Route
 from game.app.window import Window, initialize_display
-from game.lab.agent import load_agent
-from game.lab.policies.loading import is_policy_file, load_policy
+from game.lab.agent import Agent
+from game.lab.policies.loading import load_policy
 from game.lab.rule_sets import resolve_variant
 from game.world.rules import CustomRules, Difficulty, GameVariant, Spacing
 from game.world.simulation import PipeSequence
-from saves.agent_store import LATEST_SUFFIX, AgentStore
-from saves.checkpoint import SUFFIX
+from saves.agent_store import AgentStore
 from saves.files import get_data_directory
+
+_EXIT_SIGNAL_NAMES = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")  # each system has three
 
 
 def run(**options: Any) -> None:
-    """Run the UI until the window closes. `options` are those of `create_window`."""
+    """Run the UI until the window closes. `options` are those of `create_window`.
+
+    A signal ends it between two frames, so that the game in progress is saved whole.
+    """
+    received_signals: list[int] = []
+
+    def request_exit(number: int, frame: object) -> None:
+        received_signals.append(number)
+        window.is_exit_requested = True
+
     try:
         with closing(create_window(**options)) as window:
+            for number in signal.Signals:
+                is_ignored = signal.getsignal(number) is signal.SIG_IGN  # as under nohup
+                if number.name in _EXIT_SIGNAL_NAMES and not is_ignored:
+                    signal.signal(number, request_exit)
             window.run()
     finally:
         pygame.mixer.quit()
         pygame.display.quit()
+    if received_signals:
+        raise SystemExit(128 + received_signals[0])
 
 
 def create_window(
@@ -41,29 +58,31 @@ def create_window(
     pipes: PipeSequence = (),
     arguments: Sequence[object] = (),
 ) -> Window:
-    """Create the window with `screen` open: a name for `create_screen`, which gets `arguments`.
+    """Create the window with `screen` open: the name of a `Route`, which gets `arguments`.
 
-    A `difficulty` or `spacing` of None selects the saved setting. `agent` is for Versus and Watch,
-    and `pipes` fixes the initial pipe sequence of Watch.
+    `agent` is for Versus and Watch, and `pipes` fixes Watch's first pipes. The rules default to
+    those on which `agent` trained, and otherwise to the saved setting.
     """
     # The networks are too small to gain from BLAS threads, which would compete with training.
     threadpool_limits(1)
-    store = AgentStore(get_data_directory())
-    policy = load_policy(store, agent) if agent and is_policy_file(store, agent) else agent
+    route, store = Route[screen.upper()], AgentStore(get_data_directory())
+    is_opponent_name = route is Route.VERSUS and agent and _may_name_opponent(store, agent)
+    policy = load_policy(store, agent) if agent and not is_opponent_name else agent
     initialize_display()
     app = App(store)
     app.seed = seed
-    if agent and (store.has_agent(agent) or agent.endswith((SUFFIX, LATEST_SUFFIX))):
-        rule_set = load_agent(store, agent).rule_set
-        if isinstance(rule_set, CustomRules):  # it would be lost under any other rules
-            app.variant = GameVariant(rule_set)
-    app.variant = resolve_variant(app.variant, difficulty, spacing, custom_rules)
-    app.open_screen(MenuScreen(app))
-    if screen == "versus":
-        from game.app.versus.lobby import create_versus_screen  # kept off the launch path
-
-        app.open_screen(create_versus_screen(app, policy))
-    elif screen != "menu":
-        arguments = (policy, pipes) if screen == "watch" else arguments
-        app.open_screen(create_screen(screen, app, *arguments))
+    variant = GameVariant(policy.rule_set) if isinstance(policy, Agent) else app.profile.variant
+    app.profile.variant = resolve_variant(variant, difficulty, spacing, custom_rules)
+    if route is Route.WATCH:
+        arguments = policy, pipes, app.profile.variant
+    elif route is Route.VERSUS:
+        arguments = (policy,)
+    app.open_screen(Route.MENU)
+    if route is not Route.MENU:
+        app.open_screen(route, *arguments)
     return Window(app)
+
+
+def _may_name_opponent(store: AgentStore, reference: str) -> bool:
+    """An agent or a file takes precedence over a built-in opponent of the same name."""
+    return reference.isalpha() and not (store.has_agent(reference) or Path(reference).exists())

@@ -28,9 +28,11 @@ class Route(StrEnum):
     GHOST_RACE = "game.app.replays.ghost_race:GhostRaceScreen"
 
     AGENTS = "game.app.agents.agent_list:AgentsScreen"
+    AGENT = "game.app.agents.agent_page:AgentScreen"
     WATCH = "game.app.agents.watch:WatchScreen"
     TOURNAMENT = "game.app.agents.tournament:TournamentScreen"
 
     TRAIN = "game.app.train.screen:TrainScreen"
+    TRAIN_MORE = "game.app.train.screen:create_continuation_screen"
     TEACH = "game.app.train.teach:TeachScreen"
     LEARNING_REPLAY = "game.app.train.learning_replay:LearningReplayScreen"

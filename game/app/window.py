@@ -8,10 +8,11 @@ import pygame
 
 from assets import sprites
 from assets.palette import BACKGROUND
-from game.app import overlays
 from game.app.core.app import App, Screen
+from game.app.core.tasks import ThreadTask
 from game.app.shared.dialogs import confirm_quit
 from game.app.shared.recording_actions import receive_files
+from game.app.training_badge import draw_training_badge
 from game.app.ui.canvas import Canvas
 from game.app.ui.commands import Command, InputMapper, normalize_key
 from game.app.ui.widgets import Widgets
@@ -41,7 +42,7 @@ _COMMANDS_WHILE_TYPING = {
 
 def initialize_display() -> None:
     os.environ.setdefault("SDL_WINDOWS_DPI_AWARENESS", "permonitorv2")
-    # SDL would convert SIGTERM to a QUIT event. Training saves when its parent process exits.
+    # SDL would convert SIGTERM to a QUIT event, which asks for confirmation.
     os.environ.setdefault("SDL_NO_SIGNAL_HANDLERS", "1")
     message = "The window needs a display. `flappy train` and `flappy evaluate` work without one."
     try:
@@ -77,7 +78,7 @@ class Window:
     def __init__(self, app: App) -> None:
         self.app = app
         size = compute_window_size(
-            app.preferences.window_size, pygame.display.get_desktop_sizes()[0]
+            app.profile.preferences.window_size, pygame.display.get_desktop_sizes()[0]
         )
         self.native = pygame.Window(TITLE, size, resizable=True)
         self.native.minimum_size = MIN_WINDOW_SIZE
@@ -89,49 +90,57 @@ class Window:
         self._input_mapper = InputMapper()
         self._events: deque[pygame.Event] = deque()
         self._idle_seconds = 0.0
+        self.is_exit_requested = False
 
     def run(self) -> None:
+        """Return when the last screen has closed, or `is_exit_requested` is set."""
         clock = pygame.Clock()
-        while self.app.screens:
-            is_idle = (
-                self._idle_seconds > _IDLE_TIMEOUT_SECONDS and not self.app.screens[-1].is_animating
-            )
+        while self.app.navigator.screens and not self.is_exit_requested:
+            is_active = self.app.navigator.top.is_animating or self.app.tasks.needs_frames
+            is_idle = self._idle_seconds > _IDLE_TIMEOUT_SECONDS and not is_active
             self.run_frame(clock.tick(IDLE_FPS if is_idle else ACTIVE_FPS) / 1000)
 
     def close(self) -> None:
-        self.app.close_all_screens()
-        self.app.evaluations.cancel_requests()
-        if self.app.training:
-            self.app.training.job.close()
         if not self._full_screen and self._size != self._initial_size:
-            self.app.update_preferences(window_size=self._size)
+            self.app.profile.update_preferences(window_size=self._size)
+        self.app.close()
         self.native.destroy()
 
     def run_frame(self, seconds: float) -> None:
+        app, screens = self.app, self.app.navigator.screens
         seconds = min(seconds, _MAX_FRAME_SECONDS)
         self._idle_seconds += seconds
         self._events += pygame.event.get()
         if self.ui.focused_control and self.ui.focused_control.slider:
             self._events += self._input_mapper.repeat_held_direction(seconds)
-        with self.app.report_errors():
-            # Controls date from the last draw, so events after a state change wait a frame.
-            while self._events and self.ui.controls:
-                if self._handle_event(self._events.popleft()):
-                    break
-        if self.app.screens:
-            with self.app.report_errors():
-                self.app.poll_training()
-                self.app.evaluations.poll()
-                self.app.screens[-1].update(seconds)
-        if self.app.screens:
+        with app.notifications.report_errors():
+            self._handle_events()
+        if screens:
+            with app.notifications.report_errors():
+                app.tasks.poll()
+        if screens:
+            with app.notifications.report_errors():
+                screens[-1].update(seconds)
+        if screens:
             self._sync_display()
             self._draw(seconds)
 
+    def _handle_events(self) -> None:
+        """Controls date from the last draw, so events after a change of state wait a frame.
+
+        A flap changes no control, and the other player's flap must reach the same tick.
+        """
+        screens = self.app.navigator.screens
+        while self._events and self.ui.controls:
+            screen, was_in_play = screens[-1], screens[-1].is_in_play
+            if self._handle_event(self._events.popleft()):
+                is_still_in_play = was_in_play and screen in screens[-1:] and screen.is_in_play
+                if not is_still_in_play:
+                    return
+
     def _handle_event(self, event: pygame.Event) -> bool:
         """Handle `event` and return whether the set of controls may have changed."""
-        app = self.app
-        ui = self.ui
-        screen = self.app.screens[-1]
+        app, ui, screen = self.app, self.ui, self.app.navigator.top
         ui.current_event = event = normalize_key(event)
         command = self._input_mapper.map_event(event)
         if command or event.type == pygame.MOUSEMOTION:
@@ -148,7 +157,7 @@ class Window:
             return command is not None  # a drag's many motion events all fit in one frame
         if ui.is_typing and event.type == pygame.KEYDOWN and command not in _COMMANDS_WHILE_TYPING:
             command = None
-        is_on_control = command == "click" and ui.has_control_at(event.pos)
+        is_on_control = command == "click" and ui.find_control_at(event.pos)
         if command and not is_on_control and self._dispatch_command(screen, command):
             return True
         callback = ui.handle_event(event, command)
@@ -168,7 +177,7 @@ class Window:
         other_paths = [path for path in paths if path not in recording_paths]
         screen.handle_command(self.ui, "interrupt")
         if other_paths and not screen.handle_dropped_files(other_paths):
-            self.app.show_error(
+            self.app.notifications.show_error(
                 f"{other_paths[0].name} is not a recorded game ({RECORDING_SUFFIX}). "
                 "To import an agent, drop it on the Agents screen."
             )
@@ -181,19 +190,21 @@ class Window:
             return True
         match command:
             case "mute":
-                app.update_preferences(muted=not app.preferences.muted)
-                app.show_notification("Sound off" if app.preferences.muted else "Sound on")
+                app.profile.update_preferences(muted=not app.profile.preferences.muted)
+                app.notifications.show_message(
+                    "Sound off" if app.profile.preferences.muted else "Sound on"
+                )
             case "full_screen":
-                app.update_preferences(full_screen=not app.preferences.full_screen)
-            case "back" if len(app.screens) > 1:
-                app.close_screen()
+                app.profile.update_preferences(full_screen=not app.profile.preferences.full_screen)
+            case "back" if len(app.navigator.screens) > 1:
+                app.navigator.close_screen()
             case _:
                 return False
         return True
 
     def _sync_display(self) -> None:
-        if self._full_screen != self.app.preferences.full_screen:
-            self._full_screen = self.app.preferences.full_screen
+        if self._full_screen != self.app.profile.preferences.full_screen:
+            self._full_screen = self.app.profile.preferences.full_screen
             if self._full_screen:
                 self.native.set_fullscreen(desktop=True)
             else:
@@ -204,19 +215,22 @@ class Window:
             self.ui.resize(Canvas(surface))
 
     def _draw(self, seconds: float) -> None:
-        ui, screens = self.ui, self.app.screens
+        ui, screens = self.ui, self.app.navigator.screens
         base_index = max(index for index, screen in enumerate(screens) if not screen.is_dialog)
         ui.focus = screens[-1].focus
         ui.begin_frame(seconds)
         ui.canvas.surface.fill(BACKGROUND)
         screens[base_index].draw(ui)
-        if self.app.training and self.app.is_training and not screens[base_index].shows_training:
-            is_in_play = screens[base_index].is_in_play
-            overlays.draw_training_badge(ui, self.app, self.app.training, is_in_play)
+        run = self.app.training.run
+        if run and self.app.training.is_running and not screens[base_index].shows_training:
+            draw_training_badge(ui, self.app, run, screens[base_index].is_in_play)
         if screens[-1].is_dialog:
             ui.clear_controls()
             ui.canvas.dim_area(ui.canvas.window_rect)
             screens[-1].draw(ui)
         ui.end_frame()
-        overlays.draw_notifications(ui.canvas, self.app, seconds)
+        screens[-1].focus = ui.focus
+        self.app.notifications.draw(ui, seconds)
         self.native.flip()
+        while ui.canvas.prefetch_requests:
+            self.app.tasks.submit(ThreadTask(ui.canvas.prefetch_requests.pop()))

@@ -24,7 +24,7 @@ class Driver:
 
     @property
     def screen(self):
-        return self.app.screens[-1]
+        return self.app.navigator.top
 
     @property
     def screen_name(self):
@@ -81,7 +81,7 @@ class Driver:
             assert caption in self.captions, (
                 f"no {caption!r} on {self.screen_name}: {self.captions}"
             )
-            self.click_at(self.ui.controls[self.captions.index(caption)].element.rect.center)
+            self.click_at(self.ui.controls[self.captions.index(caption)].rect.center)
 
     def fill_entry(self, caption, text):
         """Replace the text of an entry."""

@@ -40,7 +40,7 @@ def test_watch_and_race_use_selected_agent_and_variant(driver):
     driver.click_controls("hard/wide", "Watch")
     assert driver.screen.playbacks[0].agent.name == "mine"
     driver.click_controls("Back", "Race")
-    assert (driver.screen.opponent.name, driver.app.variant.key) == ("mine", "hard/wide")
+    assert (driver.screen.opponent.name, driver.app.profile.variant.key) == ("mine", "hard/wide")
 
 
 def test_evaluation_runs_behind_other_screens_and_is_saved(driver, store):
@@ -90,7 +90,7 @@ def test_results_under_custom_rules_are_shown(driver, store):
         saved.add_result(load_agent(store, "mine").fingerprint, variant.key, summary)
     driver.wait_until(lambda: driver.has_text("823"))
     driver.click_controls("Moon", "Sprint")
-    assert driver.app.variant.name == "Sprint"
+    assert driver.app.profile.variant.name == "Sprint"
     assert not driver.has_text("823")
 
 

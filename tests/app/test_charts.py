@@ -79,4 +79,4 @@ def test_compare_keeps_curve_of_deleted_agent(open_window, add_user_agent, store
     store.delete_agent("mine")
     driver.run_frames(POLL_FRAME_COUNT)
     assert driver.screen.runs["mine"]
-    assert not driver.app.notifications
+    assert not driver.app.notifications.items

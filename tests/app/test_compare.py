@@ -7,7 +7,7 @@ def test_save_writes_a_new_directory_even_after_leaving_the_screen(open_window, 
     (tmp_path / "flappy-plots").mkdir()
     driver = open_window()
     driver.app.last_directory = tmp_path
-    driver.app.open_screen(CompareScreen(driver.app, "champion"))
+    driver.app.navigator.open_screen(CompareScreen(driver.app, "champion"))
     driver.run_frames()
     driver.click_controls("Save", "Export here")
     assert driver.has_text("Saving")

@@ -94,7 +94,7 @@ def test_one_button_trains_an_opponent_on_the_course(open_window, monkeypatch):
     driver = open_custom_screen(open_window)
     driver.click_controls("Moon", "Train an opponent")
     assert [(each.name, each.custom_rules.name) for each in requests] == [("Moon AI", "Moon")]
-    assert driver.app.variant.name == "Moon"
+    assert driver.app.profile.variant.name == "Moon"
 
 
 def test_rules_from_a_file_are_saved_beside_a_course_of_the_same_name(open_window, store):

@@ -67,7 +67,7 @@ def test_slider_follows_a_drag_and_repeats_a_held_key(open_window, add_games):
     driver = open_window(screen="history")
     driver.click_controls("Replay")
     wait_for_task(driver)
-    center = driver.ui.controls[driver.captions.index("Moment")].element.rect.center
+    center = driver.ui.controls[driver.captions.index("Moment")].rect.center
     driver.post_event(pygame.MOUSEBUTTONDOWN, pos=center, button=pygame.BUTTON_LEFT)
     driver.post_event(pygame.MOUSEMOTION, pos=(0, 0), rel=(1, 1), buttons=(1, 0, 0))
     driver.post_event(pygame.MOUSEBUTTONUP, pos=(0, 0), button=pygame.BUTTON_LEFT)
@@ -85,7 +85,7 @@ def test_slider_follows_a_drag_and_repeats_a_held_key(open_window, add_games):
 def test_exports_carry_the_name_and_overwrite_nothing(open_window, add_games, tmp_path):
     add_games(1)
     driver = open_window(screen="history")
-    driver.app.progress.name = "Zoë"
+    driver.app.profile.progress.name = "Zoë"
     driver.app.last_directory = tmp_path
     for caption in ("Send to a friend…", "Send to a friend…", "Save a GIF…"):
         driver.click_controls(caption, "Export here")
@@ -104,11 +104,11 @@ def test_dropped_file_starts_a_race_on_its_pipes_with_the_true_score(open_window
     driver.press_keys("space")
     driver.drop_files(tmp_path / "a.flappy")
     wait_for_task(driver)
-    assert driver.app.screens[-2].state == "paused"
+    assert driver.app.navigator.screens[-2].state == "paused"
     assert (driver.screen.recording, driver.screen.episode.spec) == (friend, friend.spec)
     driver.fast_forward(score=3, then_crash=True)
     assert driver.has_text("You win!")
-    assert not driver.app.scores.best
+    assert not driver.app.profile.scores.best
     entries = driver.app.recordings.list_entries()
     assert [(entry.mode, entry.score, entry.is_received) for entry in entries] == [
         ("ghost", 3, False),

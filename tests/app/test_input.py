@@ -40,9 +40,9 @@ def test_only_non_latin_keys_map_by_position(driver, character, scancode, expect
 def test_azerty_keeps_its_own_m_and_period(open_window):
     driver = open_window(screen="watch")
     driver.press_physical_key(",", pygame.KSCAN_M)
-    assert not driver.app.preferences.muted
+    assert not driver.app.profile.preferences.muted
     driver.press_physical_key("m", pygame.KSCAN_SEMICOLON)
-    assert driver.app.preferences.muted
+    assert driver.app.profile.preferences.muted
     driver.post_event(pygame.KEYDOWN, key=pygame.K_SEMICOLON, mod=pygame.KMOD_SHIFT, unicode=".")
     assert driver.screen.paused
 
@@ -50,7 +50,7 @@ def test_azerty_keeps_its_own_m_and_period(open_window):
 @pytest.mark.parametrize("mod", [pygame.KMOD_LGUI, pygame.KMOD_LCTRL, pygame.KMOD_RALT])
 def test_system_shortcuts_are_ignored(driver, mod):
     driver.press_keys("m", "p", mod=mod)
-    assert not driver.app.preferences.muted
+    assert not driver.app.profile.preferences.muted
     assert driver.screen.state == "running"
     driver.press_keys("escape", mod=mod)
     driver.press_keys("tab", mod=mod)
@@ -77,12 +77,12 @@ def test_keys_during_grace_period_are_discarded(driver, key):
 
 def test_click_during_grace_period_does_not_press_side_button(open_window):
     driver = open_window(screen="play", difficulty="easy")
-    position = driver.ui.controls[driver.captions.index("Hard")].element.rect.center
+    position = driver.ui.controls[driver.captions.index("Hard")].rect.center
     driver.press_keys("space")
     while driver.screen.state == "running":
         driver.run_frames()
     driver.click_at(position)
-    assert driver.app.variant.name == "easy"
+    assert driver.app.profile.variant.name == "easy"
 
 
 @pytest.mark.parametrize("key", ["space", "return"])

@@ -4,8 +4,8 @@ import pytest
 from PIL import Image
 
 from game.app import learning_gif
-from game.app.navigation import create_screen
 from game.app.render.multi_playback import MultiPolicyPlayback, Participant
+from game.app.routes import Route
 from game.app.train.snapshot_replay import SECONDS_PER_SNAPSHOT
 from game.errors import FlappyLabError
 from game.lab.evaluation.rollout import Rollout
@@ -54,7 +54,7 @@ def test_a_bird_with_a_lead_is_shown_where_it_really_is_among_the_pipes():
 
 def test_the_slider_and_new_snapshots_change_the_birds_and_the_map(open_window, add_snapshot):
     driver = open_window()
-    driver.app.open_screen(create_screen("learning_replay", driver.app, "bird"))
+    driver.app.navigator.open_screen(driver.app.create_screen(Route.LEARNING_REPLAY, "bird"))
     view = driver.screen.view
     driver.wait_until(lambda: driver.has_text("2 of 3 flying") and view.rendered_map)
     assert view.rendered_map.policy_map.flaps.any()
@@ -86,9 +86,9 @@ def test_the_badge_opens_train_except_during_a_game(open_window):
         is_running=True, is_paused=False, is_stopping=False, last_value=None, error=""
     )
     job.poll = job.close = job.start = job.pause = job.stop = lambda *args: None
-    driver.app.start_training(SimpleNamespace(name="bird"), job)
+    driver.app.training.start_run(SimpleNamespace(name="bird"), job)
     driver.run_frames()
-    badge_center = driver.ui.controls[driver.captions.index("Show training")].element.rect.center
+    badge_center = driver.ui.controls[driver.captions.index("Show training")].rect.center
     driver.press_keys("space")
     driver.click_at(badge_center)
     assert (driver.screen_name, driver.screen.state) == ("PlayScreen", "running")

@@ -30,21 +30,21 @@ def test_repeated_seed_has_a_ghost_and_sets_a_best_score(open_window):
     driver.press_keys("space")
     assert len(driver.screen.ghosts.get_birds()) == 1
     driver.fast_forward(score=3, then_crash=True)
-    assert driver.app.scores.best == {"moderate/standard": 3}
+    assert driver.app.profile.scores.best == {"moderate/standard": 3}
     assert list_games(driver) == [("classic", 1), ("classic", 3)]
 
 
 def test_best_score_belongs_to_the_rules_that_were_played(open_window):
     driver = open_window(screen="play", difficulty="moderate")
     driver.fast_forward(score=2)
-    driver.app.select_variant("hard")  # as a screen above the paused game can
+    driver.app.profile.select_variant("hard")  # as a screen above the paused game can
     driver.fast_forward(then_crash=True)
-    assert driver.app.scores.best == {"moderate/standard": 2}
+    assert driver.app.profile.scores.best == {"moderate/standard": 2}
 
 
 def test_all_best_scores_are_listed(open_window):
     driver = open_window(screen="play", difficulty="easy")
-    driver.app.scores.add_score("hard/wide", 1234)
+    driver.app.profile.scores.add_score("hard/wide", 1234)
     driver.click_controls("All bests")
     assert driver.has_text("1,234")
     driver.press_gamepad_buttons("A")
@@ -68,7 +68,7 @@ def test_daily_ghost_repeats_the_earlier_try_after_a_restart(open_window):
     driver = open_window(screen="daily", seed=1)
     driver.fast_forward(score=2, then_crash=True)
     driver = open_window(screen="daily", seed=2, difficulty="hard")
-    assert driver.app.progress.get_streak(date.today()) == 1
+    assert driver.app.profile.progress.get_streak(date.today()) == 1
     for score in (1, 2):
         driver.fast_forward(score=score)
         ghost, player = driver.screen.get_birds()
@@ -76,7 +76,7 @@ def test_daily_ghost_repeats_the_earlier_try_after_a_restart(open_window):
     driver.fast_forward(score=3)
     assert driver.screen.get_birds()[0].crashed
     driver.fast_forward(then_crash=True)
-    assert driver.app.progress.get_daily_best(date.today()) == 3
+    assert driver.app.profile.progress.get_daily_best(date.today()) == 3
     assert list_games(driver) == [("daily", 2), ("daily", 3)]
 
 
@@ -101,7 +101,7 @@ def test_two_players_fly_their_own_birds(open_window, flap):
     assert driver.has_text("Player 2 wins!")
     assert [sum(player.episode.actions) for player in driver.screen.players] == [1, 2]
     assert list_games(driver) == [("duel", 0), ("duel", 0)]
-    assert not driver.app.scores.best
+    assert not driver.app.profile.scores.best
 
 
 def test_reconnected_gamepad_returns_to_its_player(open_window):
@@ -128,10 +128,10 @@ def test_milestone_unlocks_a_bird_that_stays_selected(open_window):
 
 def test_locked_bird_in_the_file_and_scores_on_custom_rules_unlock_nothing(open_window):
     app = open_window().app
-    app.progress.bird = "phoenix"
-    app.scores.add_score("custom:0123456789abcdef/standard", 1000)
+    app.profile.progress.bird = "phoenix"
+    app.profile.scores.add_score("custom:0123456789abcdef/standard", 1000)
     for _ in range(3):
-        app.scores.add_match("custom:0123456789abcdef/standard", "opponent", "win")
+        app.profile.scores.add_match("custom:0123456789abcdef/standard", "opponent", "win")
     assert achievements.get_player_skin(app) == "player"
     assert achievements.list_unlocked_birds(app) == ["player"]
 
@@ -144,7 +144,7 @@ def test_medals_go_on_past_40():
 @pytest.mark.parametrize("caption", ["Classic", "Moderate"])
 def test_selected_button_keeps_its_color_after_a_click(open_window, caption):
     driver = open_window(screen="play", difficulty="moderate")
-    point = driver.ui.controls[driver.captions.index(caption)].element.rect.move(0, 3).midtop
+    point = driver.ui.controls[driver.captions.index(caption)].rect.move(0, 3).midtop
     expected = driver.ui.canvas.surface.get_at(point)
     driver.click_controls(caption)
     driver.run_frames(2)

@@ -49,7 +49,7 @@ def test_game_over_awards_medal_and_persists_best_score(open_window):
     assert driver.has_text("Get ready")
     driver.play_until_crash()
     assert driver.has_text("Game over")
-    assert open_window().app.scores.best == {"general/standard": 10}
+    assert open_window().app.profile.scores.best == {"general/standard": 10}
 
 
 @pytest.mark.parametrize(
@@ -80,7 +80,7 @@ def test_quit_during_episode_saves_score(open_window, store):
     driver = open_window(screen="play", difficulty="general")
     driver.play_until_score(2)
     driver.post_event(pygame.QUIT)
-    assert not driver.app.screens
+    assert not driver.app.navigator.screens
     assert load_best_scores(store) == {"general/standard": 2}
 
 
@@ -129,6 +129,6 @@ def test_notification_leaves_the_field_in_view_during_a_game(open_window):
     field = canvas.surface.subsurface(canvas.to_pixel_rect((300, 0, 360, 520)))
     driver.window.run_frame(0)
     expected = pygame.image.tobytes(field, "RGB")
-    driver.app.show_notification("New bird")
+    driver.app.notifications.show_message("New bird")
     driver.window.run_frame(0)
     assert pygame.image.tobytes(field, "RGB") == expected

@@ -44,7 +44,7 @@ def test_retry_waits_before_the_mistake_and_enters_no_records(open_window, trunc
     assert driver.has_text("You made it!")
     driver.click_controls("Try again")
     assert (practice.state, practice.tick_count) == ("ready", start_tick)
-    assert (driver.app.scores.best, driver.app.recordings.list_entries()) == ({}, [])
+    assert (driver.app.profile.scores.best, driver.app.recordings.list_entries()) == ({}, [])
     driver.press_keys("escape")
     assert driver.screen_name == "PlayScreen"
     assert not truncated_lines
@@ -52,7 +52,7 @@ def test_retry_waits_before_the_mistake_and_enters_no_records(open_window, trunc
 
 def test_practice_is_slower_and_its_retries_do_not_stack_screens(open_window):
     driver = open_window(difficulty="hard")
-    driver.app.open_screen(practice := PracticeScreen(driver.app))
+    driver.app.navigator.open_screen(practice := PracticeScreen(driver.app))
     driver.run_frames()
     driver.press_keys("-", "-", "space")
     driver.run_frames(50)
@@ -61,7 +61,7 @@ def test_practice_is_slower_and_its_retries_do_not_stack_screens(open_window):
     driver.play_until_crash()
     assert [entry.mode for entry in driver.app.recordings.list_entries()] == ["practice"]
     driver.click_controls("What went wrong?", "Retry from here")
-    assert driver.app.screens[1:] == [practice]
+    assert driver.app.navigator.screens[1:] == [practice]
     driver.click_controls("Practise a new game")
     assert "Hard" in driver.captions
 

@@ -53,7 +53,7 @@ def test_random_input_raises_no_exception(open_window, add_user_agent, tmp_path,
     visit_counts = Counter()
 
     def click_random_control():
-        driver.click_at(rng.choice(driver.ui.controls).element.rect.center)
+        driver.click_at(rng.choice(driver.ui.controls).rect.center)
 
     def get_random_position():
         return tuple(rng.randrange(side) for side in driver.window.native.size)
@@ -69,8 +69,8 @@ def test_random_input_raises_no_exception(open_window, add_user_agent, tmp_path,
 
     def follow_route(route):
         """Random clicks alone would seldom get this far from the menu."""
-        driver.app.close_all_screens()
-        driver.app.open_screen(MenuScreen(driver.app))
+        driver.app.navigator.close_all_screens()
+        driver.app.navigator.open_screen(MenuScreen(driver.app))
         driver.drop_files(friend_path)
         driver.wait_until(lambda: driver.screen_name == "GhostRaceScreen")
         if route:
@@ -101,8 +101,8 @@ def test_random_input_raises_no_exception(open_window, add_user_agent, tmp_path,
         actions += rng.choices(list(weights), list(weights.values()), k=EVENTS_PER_ROUTE)
     for action in actions:
         action()
-        if not driver.app.screens:
-            driver.app.open_screen(MenuScreen(driver.app))
+        if not driver.app.navigator.screens:
+            driver.app.navigator.open_screen(MenuScreen(driver.app))
             driver.run_frames()
         visit_counts[driver.screen_name] += 1
     expected = ("Play", "Versus", "Watch", "Train", "Agents", "Settings", "Coach", "Rival")

@@ -47,7 +47,7 @@ def test_a_win_trains_the_next_level_even_across_a_restart(open_rival, store, mo
     driver = open_rival()
     driver.press_keys("space")
     assert (driver.screen.state, driver.has_text("It is practising")) == ("ready", True)
-    rival = Rival(store.data_directory, driver.app.variant)
+    rival = Rival(store.data_directory, driver.app.profile.variant)
     rival.reload_state()
     run_to_completion(RivalTrainer(rival).train_next_level())
     driver.wait_until(lambda: driver.has_text("Practice took it from 0.0 to"))

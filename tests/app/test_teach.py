@@ -18,7 +18,7 @@ def add_games(data_directory, rule_set, count):
 
 def open_teach_screen(open_window):
     driver = open_window()
-    driver.app.open_screen(TeachScreen(driver.app))
+    driver.app.navigator.open_screen(TeachScreen(driver.app))
     driver.run_frames()
     return driver
 
@@ -52,7 +52,9 @@ def test_teaches_from_the_selected_rules_then_compares_races_and_continues(
     monkeypatch.setattr(teaching, "create_teaching_options", create_short_options)
     driver = open_teach_screen(open_window)
     driver.click_controls("Easy", "Quick", "Teach it")
-    driver.wait_until(lambda: driver.has_text("PIPES PER CRASH") or driver.app.training.job.error)
+    driver.wait_until(
+        lambda: driver.has_text("PIPES PER CRASH") or driver.app.training.run.job.error
+    )
     assert driver.has_text("You fly further") and not truncated_lines
     agent = load_agent(store, "pupil")
     assert (agent.rule_set, agent.metadata.dataset.episode_count) == (QUICK, 2)
@@ -61,7 +63,7 @@ def test_teaches_from_the_selected_rules_then_compares_races_and_continues(
     assert teaching.find_taught_agent(store, "easy") is None
 
     driver.click_controls("Race it")
-    assert (driver.screen_name, driver.app.variant.rule_set) == ("VersusScreen", QUICK)
+    assert (driver.screen_name, driver.app.profile.variant.rule_set) == ("VersusScreen", QUICK)
     driver.click_controls("Back")
     started = []
     monkeypatch.setattr(teach, "open_training", lambda app, options, **_: started.append(options))

@@ -24,7 +24,7 @@ def driver(open_window, monkeypatch):
 
 
 def get_entry_text(driver):
-    return driver.ui.focused_control.text_state.text
+    return driver.ui.focused_control.entry.state.text
 
 
 def get_visual_order(text):
@@ -70,7 +70,7 @@ def test_clipboard_shortcuts_work_on_non_latin_layout(driver):
 def test_click_at_left_edge_places_cursor_by_text_direction(driver, text, expected):
     driver.fill_entry("Name", text)
     driver.run_frames(30)  # longer than the double-click interval
-    rect = driver.ui.focused_control.element.rect
+    rect = driver.ui.focused_control.rect
     driver.click_at((rect.left + 8, rect.centery))
     driver.post_event(pygame.TEXTINPUT, text="X")
     assert get_entry_text(driver) == expected
@@ -78,7 +78,7 @@ def test_click_at_left_edge_places_cursor_by_text_direction(driver, text, expect
 
 def test_drag_selects_text(driver):
     driver.run_frames(30)
-    rect = driver.ui.focused_control.element.rect
+    rect = driver.ui.focused_control.rect
     driver.post_event(pygame.MOUSEBUTTONDOWN, pos=(rect.left + 8, rect.centery), button=1)
     driver.post_event(pygame.MOUSEMOTION, pos=rect.center, rel=(1, 0), buttons=(1, 0, 0))
     driver.post_event(pygame.MOUSEBUTTONUP, pos=rect.center, button=1)

@@ -25,7 +25,7 @@ def start_training(driver, name, *choices, **numbers):
 
 
 def wait_for_checkpoint(driver):
-    job = driver.app.training.job
+    job = driver.app.training.run.job
     driver.wait_until(
         lambda: not job.is_running or (driver.has_text(" flying") and job.last_value.curve)
     )
@@ -51,7 +51,7 @@ def test_play_watch_train_and_watch_trained_agent(open_window):
     driver.click_controls("Watch")
     metadata = driver.screen.playbacks[0].agent.metadata
     assert (metadata.algorithm, metadata.difficulty, metadata.seed) == ("dqn", "hard", 3)
-    assert driver.app.variant.name == "hard"
+    assert driver.app.profile.variant.name == "hard"
 
     driver = open_window()
     driver.click_controls("Agents")
@@ -69,16 +69,16 @@ def test_pause_stop_resume_and_quit_preserve_progress(open_window, store):
     stopped_steps = load_agent(store, "table:latest").metadata.step_count
     driver.click_controls("Resume")
     driver.wait_until(lambda: driver.has_text("Training"))
-    assert driver.app.training.job.last_value.step_count >= stopped_steps
+    assert driver.app.training.run.job.last_value.step_count >= stopped_steps
 
     driver.post_event(pygame.QUIT)
     driver.click_controls("Cancel")
-    assert driver.app.is_training
+    assert driver.app.training.is_running
     driver.post_event(pygame.WINDOWCLOSE)
     driver.post_event(pygame.QUIT)
-    reached_steps = driver.app.training.job.last_value.step_count
+    reached_steps = driver.app.training.run.job.last_value.step_count
     driver.click_controls("Save and quit")
-    driver.wait_until(lambda: not driver.app.screens)
+    driver.wait_until(lambda: not driver.app.navigator.screens)
     assert load_agent(store, "table:latest").metadata.step_count >= reached_steps
 
 
@@ -124,7 +124,7 @@ def test_invalid_form_value_shows_error_and_starts_no_job(open_window, name, num
     driver = open_window()
     start_training(driver, name, **numbers)
     assert driver.has_text(reason)
-    assert driver.app.training is None
+    assert driver.app.training.run is None
 
 
 def assert_training_fails(driver, cause):
@@ -140,7 +140,7 @@ def test_killed_worker_shows_error_and_keeps_checkpoint(open_window, store):
     driver = open_window()
     start_training(driver, "doomed", "Q-table", steps=LONG_RUN_STEPS)
     wait_for_checkpoint(driver)
-    psutil.Process(driver.app.training.job._process.pid).kill()
+    psutil.Process(driver.app.training.run.job._process.pid).kill()
     assert_training_fails(driver, "process died")
     assert load_agent(store, "doomed").metadata.curve
 
@@ -193,7 +193,7 @@ def test_introduction_describes_default_rewards(open_window, algorithm):
 def test_timed_out_run_says_so_and_resumes(open_window):
     driver = open_window()
     start_training(driver, "brief", "Q-table", steps=LONG_RUN_STEPS, minutes="0,02")
-    driver.wait_until(lambda: "Resume" in driver.captions and not driver.app.is_training)
+    driver.wait_until(lambda: "Resume" in driver.captions and not driver.app.training.is_running)
     assert driver.has_text("Time is up")
     driver.click_controls("Resume")
     driver.wait_until(lambda: driver.has_text("Training"))
@@ -202,7 +202,7 @@ def test_timed_out_run_says_so_and_resumes(open_window):
 def test_run_that_learned_nothing_shows_diagnosis(open_window):
     driver = open_window()
     start_training(driver, "idle", "Q-table", "Hard", steps="1000", seed="1")
-    driver.wait_until(lambda: not driver.app.is_training)
+    driver.wait_until(lambda: not driver.app.training.is_running)
     assert driver.has_text("learned almost nothing")
 
     driver.click_controls("New agent")
@@ -213,7 +213,7 @@ def test_run_that_learned_nothing_shows_diagnosis(open_window):
 
     driver.fill_entry("Name", "other")
     driver.click_controls("Start", "Back")
-    driver.wait_until(lambda: not driver.app.is_training)
+    driver.wait_until(lambda: not driver.app.training.is_running)
     assert driver.has_text("learned almost nothing")
 
 

@@ -161,13 +161,13 @@ def test_policy_file_is_raced_without_a_record(
         f"    return 1 // 0 if {condition} else 0\n"
     )
     driver = open_window()
-    driver.app.open_screen(VersusScreen(driver.app, load_policy(store, str(path))))
+    driver.app.navigator.open_screen(VersusScreen(driver.app, load_policy(store, str(path))))
     driver.run_frames()
     driver.press_keys("space")
     driver.run_frames(90)
     assert driver.screen.state == expected_state
     assert driver.has_text(expected_text)
-    errors = [notification.text for notification in driver.app.notifications]
+    errors = [notification.text for notification in driver.app.notifications.items]
     assert ["rule.py, line 4" in text for text in errors] == (
         [] if condition == "False" else [True]
     )

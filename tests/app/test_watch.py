@@ -30,7 +30,7 @@ def test_pause_single_step_and_speeds(open_window):
     assert playback.tick_count - tick_count == pytest.approx(5, abs=1)
     driver.click_controls("Max")
     driver.wait_until(lambda: playback.total_score >= 20)
-    assert driver.app.scores.best == {}
+    assert driver.app.profile.scores.best == {}
 
 
 def test_side_by_side_agents_share_pipe_sequence(open_window):

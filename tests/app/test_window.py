@@ -47,7 +47,7 @@ def test_tab_reaches_every_control_and_escape_returns_to_menu(open_window, route
 def test_arrows_alone_reach_every_control(open_window, route):
     driver = open_window()
     driver.click_controls(*route)
-    rects = [pygame.Rect(control.element.rect) for control in driver.ui.controls]
+    rects = [pygame.Rect(control.rect) for control in driver.ui.controls]
     reached = {driver.ui.controls.index(driver.ui.focused_control)}
     for _ in rects:
         reached |= {
@@ -64,7 +64,7 @@ def test_every_screen_fits_the_window(open_window, truncated_lines, size):
     driver.resize_window(size)
     for route in ROUTES:
         driver.click_controls(*route)
-        rects = [pygame.Rect(control.element.rect) for control in driver.ui.controls]
+        rects = [pygame.Rect(control.rect) for control in driver.ui.controls]
         assert all(pygame.Rect((0, 0), size).contains(rect) for rect in rects), route
         assert all(len(rect.collidelistall(rects)) == 1 for rect in rects), route
         driver.press_keys("escape", "escape")
@@ -89,7 +89,7 @@ def test_settings_and_window_size_persist(open_window):
     driver.click_controls("Settings", "Quieter", "Night", "Muted")
     driver.resize_window((900, 600))
     driver = open_window()
-    preferences = driver.app.preferences
+    preferences = driver.app.profile.preferences
     assert (preferences.volume, preferences.sky, preferences.muted) == (60, "night", True)
     assert driver.window.native.size == (900, 600)
 
@@ -97,7 +97,7 @@ def test_settings_and_window_size_persist(open_window):
 @pytest.mark.parametrize("reduced", [False, True])
 def test_reduced_motion_disables_menu_animation(open_window, reduced):
     driver = open_window()
-    driver.app.update_preferences(reduced_motion=reduced)
+    driver.app.profile.update_preferences(reduced_motion=reduced)
 
     def capture_frame():
         driver.run_frames(5)

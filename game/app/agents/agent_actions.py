@@ -9,11 +9,11 @@ from game.app.agents.compare import CompareScreen
 from game.app.agents.watch import WatchScreen
 from game.app.core.app import App
 from game.app.core.evaluation_queue import EvaluationRequest
-from game.app.navigation import make_opener
+from game.app.routes import Route
 from game.app.shared.dialogs import ConfirmDialog, NameDialog
 from game.app.shared.file_dialog import FileDialog
+from game.app.shared.legacy import split_columns
 from game.app.train.screen import continue_training
-from game.app.ui.canvas import split_columns
 from game.app.ui.widgets import Callback, Widgets
 from game.app.versus.lobby import VersusScreen
 
@@ -38,11 +38,9 @@ class AgentActions:
         app, name = self._app, self._name
         draw_button = partial(ui.draw_button, enabled=self._is_usable)
         watch, race, evaluate, learning, replay = split_columns(_USE_ROW, 5)
-        draw_button(
-            watch, "Watch", app.make_screen_opener(WatchScreen, name), "primary", icon="eye"
-        )
-        draw_button(race, "Race", app.make_screen_opener(VersusScreen, name), icon="flag")
-        request = EvaluationRequest(name, app.variant)
+        draw_button(watch, "Watch", app.make_opener(WatchScreen, name), "primary", icon="eye")
+        draw_button(race, "Race", app.make_opener(VersusScreen, name), icon="flag")
+        request = EvaluationRequest(name, app.profile.variant)
         if request in app.evaluations.requests:
             draw_button(
                 evaluate, "Stop", partial(app.evaluations.cancel_requests, name), icon="stop"
@@ -51,28 +49,28 @@ class AgentActions:
             draw_button(
                 evaluate, "Evaluate", partial(app.evaluations.add_request, request), icon="check"
             )
-        open_learning = make_opener("learning_replay", app, name)
+        open_learning = app.make_opener(Route.LEARNING_REPLAY, name)
         draw_button(learning, "See it learn", open_learning, enabled=self._card.has_snapshots)
-        verification = self._card.results.verifications.get(app.variant.key)
+        verification = self._card.results.verifications.get(app.profile.variant.key)
         crash_pipes = verification.pipe_sequence if verification else ()
-        open_replay = app.make_screen_opener(WatchScreen, name, crash_pipes)
+        open_replay = app.make_opener(WatchScreen, name, crash_pipes)
         draw_button(replay, "Replay crash", open_replay, enabled=bool(crash_pipes))
 
     def _draw_manage_row(self, ui: Widgets) -> None:
         app, name, entry = self._app, self._name, self._card.entry
-        open_export = app.make_screen_opener(
+        open_export = app.make_opener(
             FileDialog, f"Export {name}", self._export_agent, is_export=True
         )
-        open_rename = app.make_screen_opener(
+        open_rename = app.make_opener(
             NameDialog, f"Rename {name}", name, "Rename", self._rename_agent
         )
         detail = "Its checkpoints and its learning curve will be gone for good."
-        confirm_delete = app.make_screen_opener(
+        confirm_delete = app.make_opener(
             ConfirmDialog, f"Delete {name}?", detail, "Delete", self._delete_agent, "danger"
         )
         buttons: tuple[tuple[str, Callback, bool], ...] = (
             ("Train more", partial(continue_training, app, entry), self._is_usable),
-            ("Compare", app.make_screen_opener(CompareScreen, name), self._is_usable),
+            ("Compare", app.make_opener(CompareScreen, name), self._is_usable),
             ("Export", open_export, self._is_usable),
             ("Rename", open_rename, not entry.is_pretrained),
             ("Delete", confirm_delete, not entry.is_pretrained),
@@ -83,7 +81,7 @@ class AgentActions:
 
     def _export_agent(self, target: Path) -> None:
         path = self._app.store.export_agent(self._name, target)
-        self._app.show_notification(f"Exported to {path}")
+        self._app.notifications.show_message(f"Exported to {path}")
 
     def _rename_agent(self, new_name: str) -> None:
         self._release_name(self._app.store.rename_agent(self._name, new_name))
@@ -93,6 +91,6 @@ class AgentActions:
         self._release_name(self._name)
 
     def _release_name(self, name_to_select: str) -> None:
-        self._app.clear_training(self._name)
+        self._app.training.clear_run(self._name)
         self._app.evaluations.cancel_requests(self._name)
         self._on_change(name_to_select)

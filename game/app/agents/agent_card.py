@@ -8,10 +8,11 @@ from pygame import FRect
 from assets.palette import BLUE, GOLD, GREEN, INSET, MUTED, RED, TEXT
 from game.app.core.app import App
 from game.app.core.evaluation_queue import EvaluationRequest
-from game.app.shared import components, learning_curves
-from game.app.shared.dialogs import ListDialog, ListItem
-from game.app.ui.canvas import Canvas, split_columns
-from game.app.ui.widgets import Widgets
+from game.app.shared import components, formatting, learning_curves, legacy
+from game.app.shared.dialogs import Picker
+from game.app.shared.legacy import split_columns
+from game.app.ui.canvas import Canvas
+from game.app.ui.widgets import Action, Widgets
 from game.errors import USER_ERRORS
 from game.lab.agent import get_rule_set
 from game.lab.rule_sets import list_rules, load_rules
@@ -80,12 +81,14 @@ class AgentCard:
     def _open_differences(self) -> None:
         app = self._app
         items = [
-            ListItem(
-                each.key, f"{each.value:.28}  (preset: {each.preset_value:.28})", app.close_screen
+            Action(
+                each.key,
+                lambda: None,
+                detail=f"{each.value:.28}  (preset: {each.preset_value:.28})",
             )
             for each in self._differences
         ]
-        app.open_screen(ListDialog(app, "Changes from the preset", items))
+        app.navigator.open_screen(Picker(app, "Changes from the preset", items))
 
     def _draw_table(self, ui: Widgets) -> None:
         canvas = ui.canvas
@@ -93,17 +96,17 @@ class AgentCard:
         canvas.draw_text("Pipes per crash", (_TABLE.x + 12, _TABLE.y + 18), 12, face="bold")
         columns = FRect(_TABLE.x + 108, _TABLE.y + 32, _TABLE.w - 116, _ROW_HEIGHT - 4)
         for cell, spacing in zip(
-            split_columns(columns, 2, 4), components.SPACING_NAMES, strict=True
+            split_columns(columns, 2, 4), formatting.SPACING_NAMES, strict=True
         ):
             components.draw_label(canvas, spacing, (cell.centerx, _TABLE.y + 18), "center")
         rule_sets: list[RuleSet] = [*DIFFICULTIES]
-        if isinstance(self._app.variant.rule_set, CustomRules):
-            rule_sets.append(self._app.variant.rule_set)
+        if isinstance(self._app.profile.variant.rule_set, CustomRules):
+            rule_sets.append(self._app.profile.variant.rule_set)
         elif self._custom_rules:
             rule_sets.append(max(self._custom_rules, key=self._has_result))
         for index, rule_set in enumerate(rule_sets):
             row = columns.move(0, _ROW_HEIGHT * index)
-            name = components.format_rule_set(rule_set)
+            name = formatting.format_rule_set(rule_set)
             if isinstance(rule_set, CustomRules):
                 area = _TABLE.x + 8, row.y + 4, 96, row.h - 8
                 ui.draw_button(area, name, self._open_rules_picker, icon="down")
@@ -124,20 +127,21 @@ class AgentCard:
         app = self._app
 
         def select_rules(custom_rules: CustomRules) -> None:
-            app.select_variant(custom_rules)
-            app.close_screen()
+            app.profile.select_variant(custom_rules)
 
         items = []
         for custom_rules in self._custom_rules:
             score, note = format_result(self.results, GameVariant(custom_rules).key)
             detail = f"{score} pipes per crash, {note}" if score else note
-            items.append(ListItem(custom_rules.name, detail, partial(select_rules, custom_rules)))
-        app.open_screen(ListDialog(app, f"{self.entry.name} on custom courses", items))
+            items.append(
+                Action(custom_rules.name, partial(select_rules, custom_rules), detail=detail)
+            )
+        app.navigator.open_screen(Picker(app, f"{self.entry.name} on custom courses", items))
 
     def _draw_cell(self, ui: Widgets, cell: FRect, variant: GameVariant) -> None:
         app, canvas = self._app, ui.canvas
-        select = partial(app.select_variant, *variant)
-        is_selected = variant == app.variant
+        select = partial(app.profile.select_variant, *variant)
+        is_selected = variant == app.profile.variant
         ui.draw_button(cell, variant.key, select, "row", show_caption=False, selected=is_selected)
         progress = app.evaluations.get_progress(EvaluationRequest(self.entry.name, variant))
         if progress is not None:
@@ -158,11 +162,11 @@ def format_result(results: AgentResults, variant_key: str) -> tuple[str, str]:
     """Return the pipes per crash, which is empty without an evaluation, and a note."""
     score, note = "", "not evaluated"
     if evaluation := results.evaluations.get(variant_key):
-        score = components.format_score(evaluation.total_score, evaluation.crash_count)
-        note = components.format_count(evaluation.crash_count, "crash", "crashes")
+        score = formatting.format_score(evaluation.total_score, evaluation.crash_count)
+        note = formatting.format_count(evaluation.crash_count, "crash", "crashes")
     if verification := results.verifications.get(variant_key):
         count = verification.crashing_state_count
-        note = components.format_count(count, "crashing state", "crashing states")
+        note = formatting.format_count(count, "crashing state", "crashing states")
         return score, note if count else "never crashes"
     return score, note
 
@@ -183,7 +187,7 @@ def _list_custom_rules(app: App, metadata: CheckpointMetadata) -> list[CustomRul
 
 
 def _format_details(metadata: CheckpointMetadata) -> str:
-    summary = components.format_agent_summary(metadata)
+    summary = legacy.format_agent_summary(metadata)
     return (
         f"{summary} · {metadata.spacing} spacing · {metadata.preset} preset · seed {metadata.seed}"
     )

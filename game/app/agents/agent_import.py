@@ -46,12 +46,12 @@ class AgentImport:
 
     def _report_outcome(self) -> None:
         if len(self.names) == 1:
-            self._app.show_notification(f"Imported as {self.names[0]}.")
+            self._app.notifications.show_message(f"Imported as {self.names[0]}.")
         elif self.names:
-            self._app.show_notification(f"Imported {len(self.names):,} agents.")
+            self._app.notifications.show_message(f"Imported {len(self.names):,} agents.")
         if self._errors:
             message, *other_messages = self._errors.values()
             if other_messages:
                 names = ", ".join(map(derive_name, self._errors))
                 message = f"{len(self._errors):,} files were not imported: {names:.200}. {message}"
-            self._app.show_error(message)
+            self._app.notifications.show_error(message)

@@ -14,10 +14,11 @@ from game.app.agents.library import AgentLibrary, SortOrder
 from game.app.agents.tournament import open_tournament_picker
 from game.app.core.app import App, Screen
 from game.app.core.evaluation_queue import EvaluationRequest
-from game.app.shared import components
+from game.app.shared import components, legacy
 from game.app.shared.file_dialog import FileDialog
 from game.app.shared.file_monitor import AgentFileMonitor
-from game.app.ui.canvas import Canvas, split_columns
+from game.app.shared.legacy import split_columns
+from game.app.ui.canvas import Canvas
 from game.app.ui.commands import Command
 from game.app.ui.scroll_list import ScrollList
 from game.app.ui.text_entry import TextState
@@ -38,12 +39,12 @@ class AgentsScreen(Screen):
         self._search_text = TextState()
         self._applied_query = ""
         self._sort_order: SortOrder = "name"
-        self._sorted_variant = app.variant
+        self._sorted_variant = app.profile.variant
         self._finished_evaluation_count = app.evaluations.finished_count
         self._file_monitor = AgentFileMonitor(app.store)
         self._import: AgentImport | None = None
         self._card: AgentCard | None = None
-        self._reload_agents(app.training.name if app.training else components.DEFAULT_AGENT)
+        self._reload_agents(app.training.run.name if app.training.run else components.DEFAULT_AGENT)
 
     @property
     def selected(self) -> AgentEntry | None:
@@ -61,7 +62,7 @@ class AgentsScreen(Screen):
         if self._search_text.text != self._applied_query:
             self._find_entries()
             self._select_name(self._selected_name)
-        if self._library.inspect_pending() or self._sorted_variant != self.app.variant:
+        if self._library.inspect_pending() or self._sorted_variant != self.app.profile.variant:
             self._find_entries()
 
     def on_resume(self) -> None:
@@ -103,7 +104,7 @@ class AgentsScreen(Screen):
         self._select_name(name, scrolls)
 
     def _find_entries(self) -> None:
-        self._applied_query, self._sorted_variant = self._search_text.text, self.app.variant
+        self._applied_query, self._sorted_variant = self._search_text.text, self.app.profile.variant
         self.entries = self._library.find_entries(self._applied_query, self._sort_order)
 
     def _select_name(self, name: str, scrolls: bool = True) -> None:
@@ -128,8 +129,8 @@ class AgentsScreen(Screen):
         self._find_entries()
         self._rows.scroll_to(0)
         if self._sort_order == "score":
-            variant = components.format_variant(self.app.variant)
-            self.app.show_notification(f"Sorted by pipes per crash on {variant}.")
+            variant = legacy.format_variant(self.app.profile.variant)
+            self.app.notifications.show_message(f"Sorted by pipes per crash on {variant}.")
 
     def _open_import_dialog(self) -> None:
         dialog = FileDialog(
@@ -139,7 +140,7 @@ class AgentsScreen(Screen):
             is_export=False,
             directory_caption="All in this folder",
         )
-        self.app.open_screen(dialog)
+        self.app.navigator.open_screen(dialog)
 
     def _continue_import(self, agent_import: AgentImport) -> None:
         agent_import.import_next_file()
@@ -150,7 +151,7 @@ class AgentsScreen(Screen):
                 self._reload_agents(agent_import.names[0])
 
     def _list_unevaluated(self) -> list[AgentEntry]:
-        library, variant_key = self._library, self.app.variant.key
+        library, variant_key = self._library, self.app.profile.variant.key
         return [
             entry
             for entry in self.entries
@@ -162,10 +163,12 @@ class AgentsScreen(Screen):
     def _evaluate_all(self) -> None:
         entries = self._list_unevaluated()
         for entry in entries:
-            self.app.evaluations.add_request(EvaluationRequest(entry.name, self.app.variant))
+            self.app.evaluations.add_request(
+                EvaluationRequest(entry.name, self.app.profile.variant)
+            )
         if not entries:
-            variant = components.format_variant(self.app.variant)
-            self.app.show_notification(f"Every listed agent has its result on {variant}.")
+            variant = legacy.format_variant(self.app.profile.variant)
+            self.app.notifications.show_message(f"Every listed agent has its result on {variant}.")
 
     def _draw_list_actions(self, ui: Widgets) -> None:
         evaluations = self.app.evaluations
@@ -218,12 +221,12 @@ class AgentsScreen(Screen):
             canvas.draw_text("YOURS", (row.x + 19 + name_width, row.y + 15), 10, BLUE, "bold")
         summary, color = "Cannot be used", RED
         if entry.metadata and not self._library.get_error(entry):
-            summary, color = components.format_agent_summary(entry.metadata), MUTED
+            summary, color = legacy.format_agent_summary(entry.metadata), MUTED
         canvas.draw_text(summary, (row.x + 12, row.y + 32), 12, color, width=row.w - 24)
 
     def _format_row_score(self, entry: AgentEntry) -> tuple[str, str]:
         """Return the text and its color, for the selected variant."""
-        variant, results = self.app.variant, self._library.get_results(entry)
+        variant, results = self.app.profile.variant, self._library.get_results(entry)
         progress = self.app.evaluations.get_progress(EvaluationRequest(entry.name, variant))
         if progress is not None:
             return f"{progress:.0%}" if progress else "waiting", GOLD

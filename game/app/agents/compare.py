@@ -12,7 +12,7 @@ from game.app.shared.dialogs import open_agent_picker
 from game.app.shared.file_dialog import FileDialog
 from game.app.shared.file_monitor import AgentFileMonitor
 from game.app.shared.learning_curves import Metric
-from game.app.ui.canvas import split_columns
+from game.app.shared.legacy import split_columns
 from game.app.ui.chart import SERIES_STYLES
 from game.app.ui.widgets import Widgets
 from game.errors import USER_ERRORS
@@ -88,7 +88,9 @@ class CompareScreen(Screen):
 
     def _open_export_dialog(self) -> None:
         title = "Save the figures and their numbers"
-        self.app.open_screen(FileDialog(self.app, title, self._start_export, is_export=True))
+        self.app.navigator.open_screen(
+            FileDialog(self.app, title, self._start_export, is_export=True)
+        )
 
     def _start_export(self, path: Path) -> None:
         """Within an existing directory, the files get a new one of their own."""
@@ -109,9 +111,9 @@ class CompareScreen(Screen):
             return
         self._export_job = None
         if job.error:
-            self.app.show_error(job.error)
+            self.app.notifications.show_error(job.error)
         elif job.last_value:
-            self.app.show_notification(f"Saved in {job.last_value[0].parent}")
+            self.app.notifications.show_message(f"Saved in {job.last_value[0].parent}")
 
     def _load_curve(self, agent: str) -> None:
         self.runs[agent] = read_metadata(self.app.store.resolve_path(agent))

@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from pygame import FRect
 
 from assets.palette import BLUE, GOLD, INSET, MUTED
-from game.app.shared import components
-from game.app.ui.canvas import Canvas, split_columns
+from game.app.shared import components, formatting
+from game.app.shared.legacy import split_columns
+from game.app.ui.canvas import Canvas
 from game.app.ui.chart import Chart, Series
 from game.lab.agent import Agent, BasePolicy
 from game.lab.analysis.saliency import SaliencyMap, compute_occlusion_saliency
@@ -76,7 +77,7 @@ class PolicyInspector:
         frames = self._observation[-slot_count:]
         title = "It sees"
         if is_wide:
-            frame_count = components.format_count(view.frame_stack_size, "frame", "frames")
+            frame_count = formatting.format_count(view.frame_stack_size, "frame", "frames")
             title = f"What it sees: {frame_count} of {view.rows} × {view.columns} pixels"
         canvas.draw_text(title, (area.x, area.y + 8), 13, face="bold")
         captions = _FRAME_CAPTIONS[-len(frames) :]

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from game.app.core.app import App
-from game.app.shared import components
+from game.app.shared import legacy
 from game.errors import USER_ERRORS, format_error
 from game.lab.agent import create_agent
 from game.lab.evaluation.metrics import compute_pipes_per_crash
@@ -40,8 +40,8 @@ class AgentLibrary:
             if (inspection := self._inspections.get(entry.path)) and inspection[0] == entry
         }
         self._pending = [each for each in self.entries if each.path not in self._inspections]
-        with app.report_errors():
-            self._results = load_all_results(app.store.data_directory, app.show_error)
+        with app.notifications.report_errors():
+            self._results = load_all_results(app.store.data_directory, app.notifications.show_error)
 
     def inspect_pending(self) -> bool:
         """Read more files, for part of a frame. Returns whether there were any."""
@@ -79,7 +79,7 @@ class AgentLibrary:
 
     def _get_score(self, entry: AgentEntry) -> tuple[bool, float]:
         """A proof precedes any evaluation, and no crash precedes any number of pipes."""
-        results, variant_key = self.get_results(entry), self._app.variant.key
+        results, variant_key = self.get_results(entry), self._app.profile.variant.key
         if results.is_proven_safe(variant_key):
             return True, math.inf
         if evaluation := results.evaluations.get(variant_key):
@@ -89,5 +89,5 @@ class AgentLibrary:
 
 
 def _get_search_text(entry: AgentEntry) -> str:
-    summary = components.format_agent_summary(entry.metadata) if entry.metadata else ""
+    summary = legacy.format_agent_summary(entry.metadata) if entry.metadata else ""
     return get_name_key(f"{entry.name} {summary} {'shipped' if entry.is_pretrained else 'yours'}")

@@ -11,14 +11,14 @@ from pygame import FRect
 from assets.palette import GOLD, GREEN, INSET, MUTED, RED, TEXT
 from game.app.agents.tournament_run import TournamentRun
 from game.app.core.app import App, Screen
-from game.app.shared import components
-from game.app.shared.dialogs import ListDialog, ListItem
+from game.app.shared import components, formatting, legacy
+from game.app.shared.dialogs import Picker
 from game.app.shared.file_dialog import FileDialog
 from game.app.shared.variant_selectors import draw_variant_selectors
 from game.app.ui.canvas import Canvas
 from game.app.ui.commands import Command
 from game.app.ui.scroll_list import ScrollList
-from game.app.ui.widgets import Widgets
+from game.app.ui.widgets import Action, Widgets
 from game.lab.evaluation.tournament.ranking import CSV_FILE_NAME, Standing, write_ranking
 from game.lab.evaluation.tournament.runner import TournamentConfig
 from game.lab.evaluation.tournament.submissions import Submission, find_submissions
@@ -40,11 +40,11 @@ class TournamentScreen(Screen):
     ) -> None:
         """Without `config`, the tournament has the default options and the selected variant."""
         super().__init__(app)
-        config = config or TournamentConfig(app.variant)
-        app.variant = config.variant
+        config = config or TournamentConfig(app.profile.variant)
+        app.profile.variant = config.variant
         self.speed = 1
         self.paused = False
-        self.run = TournamentRun(submissions, app.preferences)
+        self.run = TournamentRun(submissions, app.profile.preferences)
         self.run.start_ranking(config)
         self._rows = ScrollList(_ROWS, 12)
         self._selected_name = ""
@@ -82,13 +82,13 @@ class TournamentScreen(Screen):
     def draw(self, ui: Widgets) -> None:
         app, run = self.app, self.run
         components.draw_header(ui, app, "Tournament")
-        open_dialog = app.make_screen_opener(
+        open_dialog = app.make_opener(
             FileDialog, f"Save {CSV_FILE_NAME}", self._save_ranking, is_export=True
         )
         ui.draw_button((432, 14, 130, 36), "Save CSV", open_dialog, enabled=run.is_ranked)
         self._draw_field(ui.canvas)
         self._draw_ranking(ui)
-        components.draw_pause_button(ui, self.paused, self._toggle_pause)
+        legacy.draw_pause_button(ui, self.paused, self._toggle_pause)
         ui.draw_radio_group((80, 548, 104, 38), SPEEDS, self.speed, partial(setattr, self, "speed"))
         start_next = partial(run.start_episode, run.episode_index + 1)
         ui.draw_button((192, 548, 130, 38), "Next game", start_next, icon="step")
@@ -100,13 +100,13 @@ class TournamentScreen(Screen):
         self.paused = not self.paused
 
     def _restart_ranking(self) -> None:
-        if self.app.variant != self.run.config.variant:
+        if self.app.profile.variant != self.run.config.variant:
             self.run.job.stop()
-            self.run.start_ranking(replace(self.run.config, variant=self.app.variant))
+            self.run.start_ranking(replace(self.run.config, variant=self.app.profile.variant))
 
     def _save_ranking(self, directory: Path) -> None:
         path = write_ranking(directory, self.run.get_standings())
-        self.app.show_notification(f"Saved {path}")
+        self.app.notifications.show_message(f"Saved {path}")
 
     def _draw_field(self, canvas: Canvas) -> None:
         if self.run.bird_indices:
@@ -172,7 +172,7 @@ class TournamentScreen(Screen):
             text = f"{'out ' if has_crashed else ''}{playback.scores[index]}"
             draw_figure(text, (_EPISODE_X, y), color=MUTED if has_crashed else GREEN)
         if standing.pipes is not None and standing.crashes is not None:
-            draw_figure(components.format_score(standing.pipes, standing.crashes), (_SCORE_X, y))
+            draw_figure(formatting.format_score(standing.pipes, standing.crashes), (_SCORE_X, y))
             draw_figure(standing.format_interval(), (_INTERVAL_X, y), color=MUTED, width=112)
 
     def _get_note(self, described: Standing | None, standings: list[Standing]) -> tuple[str, str]:
@@ -199,24 +199,24 @@ def open_tournament_picker(app: App, entries: Sequence[AgentEntry]) -> None:
 
     def open_directory(path: Path) -> None:
         submissions = find_submissions(app.store, [str(path)], may_run_code=False)
-        app.open_screen(TournamentScreen(app, submissions))
+        app.navigator.open_screen(TournamentScreen(app, submissions))
 
     def open_directory_dialog() -> None:
-        app.close_screen()
         title = "Choose the folder of submissions"
-        app.open_screen(
+        app.navigator.open_screen(
             FileDialog(
                 app, title, open_directory, is_export=False, directory_caption="Rank this folder"
             )
         )
 
     def open_entries(selected: Sequence[AgentEntry]) -> None:
-        app.close_screen()
         submissions = [Submission(entry.name, entry.path) for entry in selected]
-        app.open_screen(TournamentScreen(app, submissions))
+        app.navigator.open_screen(TournamentScreen(app, submissions))
 
     items = [
-        ListItem("A folder of submissions…", "ana/best.safetensors is ana", open_directory_dialog)
+        Action(
+            "A folder of submissions…", open_directory_dialog, detail="ana/best.safetensors is ana"
+        )
     ]
     own_entries = [entry for entry in entries if not entry.is_pretrained]
     groups = {"All agents in the list": entries}
@@ -224,6 +224,6 @@ def open_tournament_picker(app: App, entries: Sequence[AgentEntry]) -> None:
         groups["Only your agents in the list"] = own_entries
     for caption, group in groups.items():
         if group:
-            count = components.format_count(len(group), "agent", "agents")
-            items.append(ListItem(caption, count, partial(open_entries, group)))
-    app.open_screen(ListDialog(app, "Who takes part?", items))
+            count = formatting.format_count(len(group), "agent", "agents")
+            items.append(Action(caption, partial(open_entries, group), detail=count))
+    app.navigator.open_screen(Picker(app, "Who takes part?", items))

@@ -15,15 +15,17 @@ from game.app.core.app import App, Screen
 from game.app.render.playback import AgentPlayback
 from game.app.render.scene import FIELD_ASPECT_RATIO
 from game.app.render.timestep import FixedTimestep
-from game.app.shared import components
+from game.app.shared import components, formatting, legacy
 from game.app.shared.dialogs import open_agent_picker
+from game.app.shared.legacy import split_columns
 from game.app.shared.variant_selectors import draw_variant_selectors
-from game.app.ui.canvas import Canvas, split_columns
+from game.app.ui.canvas import Canvas
 from game.app.ui.commands import Command
 from game.app.ui.widgets import Widgets
 from game.lab.agent import Agent, load_agent
 from game.lab.policies.loading import LoadedPolicy
 from game.lab.policies.policy_file import PolicyError
+from game.world.rules import GameVariant
 from game.world.simulation import PipeSequence
 
 SPEEDS = {0.25: "¼×", 1: "1×", 4: "4×", 16: "16×", math.inf: "Max"}
@@ -34,7 +36,11 @@ _STEP_BUDGET_SECONDS = 0.003  # maximum simulation time per frame
 
 class WatchScreen(Screen):
     def __init__(
-        self, app: App, agent: str | LoadedPolicy | None = None, pipe_sequence: PipeSequence = ()
+        self,
+        app: App,
+        agent: str | LoadedPolicy | None = None,
+        pipe_sequence: PipeSequence = (),
+        variant: GameVariant | None = None,
     ) -> None:
         """With `pipe_sequence`, replay the episode that starts with it and pause at its crash."""
         super().__init__(app)
@@ -115,7 +121,7 @@ class WatchScreen(Screen):
             )
             for agent_index, area in enumerate(split_columns(_CONTENT, 2, 16)):
                 self._draw_column(ui.canvas, area, agent_index)
-        components.draw_pause_button(ui, self.paused, self._toggle_pause)
+        legacy.draw_pause_button(ui, self.paused, self._toggle_pause)
         ui.draw_button(
             (78, 548, 44, 38), "One tick", self._step_once, icon="step", show_caption=False
         )
@@ -130,7 +136,7 @@ class WatchScreen(Screen):
         self.error = ""  # of a policy file that has failed
         self._pipe_sequence = pipe_sequence
         self.playbacks = [
-            AgentPlayback(self.app, agent, skin)
+            AgentPlayback(self.app.profile.preferences, agent, skin)
             for agent, skin in zip(self._agents, _SKINS, strict=False)
         ]
         self._inspectors = [PolicyInspector(agent) for agent in self._agents]
@@ -147,7 +153,7 @@ class WatchScreen(Screen):
     def _start_episodes(self) -> None:
         seed = self.app.get_next_seed()
         for playback, inspector in zip(self.playbacks, self._inspectors, strict=True):
-            playback.start_episode(seed, self.app.variant, self._pipe_sequence)
+            playback.start_episode(seed, self.app.profile.variant, self._pipe_sequence)
             inspector.record_step(playback.rollout)
 
     def _step_playbacks(self) -> None:
@@ -227,7 +233,7 @@ class WatchScreen(Screen):
         agent = self._agents[agent_index]
         kind = "Policy file"
         if isinstance(agent, Agent):
-            kind = components.ALGORITHM_NAMES[agent.metadata.algorithm]
+            kind = formatting.ALGORITHM_NAMES[agent.metadata.algorithm]
         canvas.draw_text(
             f"{agent.name} · {kind}",
             (statistics_rect.x + 54, statistics_rect.y + 21),
@@ -266,4 +272,4 @@ class WatchScreen(Screen):
         )
         for cell, (name, count) in zip(cells, counts.items(), strict=True):
             color = RED if name == "Crashes" and count else TEXT
-            components.draw_statistic(canvas, name, f"{count:,}", cell.topleft, cell.w, color)
+            legacy.draw_statistic(canvas, name, f"{count:,}", cell.topleft, cell.w, color)

@@ -1,7 +1,11 @@
 """The training run started by this window, in a background process."""
 
+from collections.abc import Callable
 from functools import partial
 
+from game.app.core.notifications import Notifications
+from game.app.core.tasks import ProcessTask, TaskRunner
+from game.errors import FlappyLabError
 from game.jobs import BackgroundJob
 from game.lab.agent import is_high_resolution
 from game.lab.training.config import TrainingConfig
@@ -22,7 +26,7 @@ class TrainingRun:
     ) -> None:
         self.name = options.name
         self.offers_race = False  # if True, Train's primary button is Race instead of Watch
-        self.job: TrainingJob = job or BackgroundJob()
+        self.job: TrainingJob = job or BackgroundJob(is_low_priority=True)
         self.job.start(train, store, options, _IS_SINGLE_THREADED)
 
     @property
@@ -53,6 +57,59 @@ class TrainingRun:
         return "Training" if job.last_value else "Starting"
 
 
+class TrainingManager:
+    """One agent trains at a time, whichever screen is open."""
+
+    def __init__(
+        self,
+        store: AgentStore,
+        tasks: TaskRunner,
+        notifications: Notifications,
+        is_shown: Callable[[], bool],
+    ) -> None:
+        """While `is_shown()`, the screen itself reports how the run has ended."""
+        self.run: TrainingRun | None = None  # the last one started
+        self._store = store
+        self._tasks = tasks
+        self._notifications = notifications
+        self._is_shown = is_shown
+
+    @property
+    def is_running(self) -> bool:
+        return bool(self.run and self.run.job.is_running)
+
+    def require_idle(self) -> None:
+        if self.run and self.is_running:
+            raise FlappyLabError(f"One agent trains at a time. Stop {self.run.name} first.")
+
+    def start_run(self, options: TrainingOptions, job: TrainingJob | None = None) -> None:
+        """`job` is a process that has not started a job yet, by default a new one."""
+        self.require_idle()
+        self.run = TrainingRun(self._store, options, job)
+        report = partial(self._report_end, self.run)
+        self._tasks.submit(ProcessTask(self.run.job), on_done=report, on_error=report)
+
+    def clear_run(self, name: str) -> None:
+        """Drop the ended run of agent `name`, which was renamed or deleted."""
+        if self.run and self.run.name == name and not self.is_running:
+            self.run = None
+
+    def _report_end(self, run: TrainingRun, _: object) -> None:
+        notifications = self._notifications
+        for warning in run.job.last_value.warnings if run.job.last_value else ():
+            notifications.show_error(warning)
+        if self._is_shown():
+            return
+        if run.job.error:
+            notifications.show_error(f"Training {run.name} failed. {run.job.error}")
+        elif run.diagnosis:
+            notifications.show_error(f"{run.name} has ended. {run.diagnosis}")
+        elif run.state == "finished":
+            notifications.show_message(f"{run.name} has finished training.")
+        elif run.state == "timed_out":
+            notifications.show_message(f"{run.name} reached its time limit. Train can resume it.")
+
+
 class TensorFlowPreloader:
     """Owns a process that imports TensorFlow before a run is requested."""
 
@@ -62,7 +119,7 @@ class TensorFlowPreloader:
     def ensure_started(self) -> None:
         if self._job is None:
             preload = partial(load_tensorflow, is_single_threaded=_IS_SINGLE_THREADED)
-            self._job = BackgroundJob(preload)
+            self._job = BackgroundJob(preload, is_low_priority=True)
 
     def take_job(self, config: TrainingConfig) -> TrainingJob | None:
         """Hand over the process if it is alive and suits `config`. Otherwise end it."""

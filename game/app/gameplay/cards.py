@@ -8,7 +8,7 @@ from pygame import FRect
 from assets.palette import GOLD, MUTED
 from game.app.core.app import App
 from game.app.gameplay.hud import FIELD, RESULT_CARD, RIGHT_PANEL
-from game.app.shared import components
+from game.app.shared import components, formatting
 from game.app.shared.variant_selectors import draw_variant_selectors
 from game.app.ui.widgets import Callback, Widgets
 
@@ -23,7 +23,7 @@ class ResultButton(NamedTuple):
 
 def draw_header(ui: Widgets, app: App, title: str) -> None:
     """`components.draw_header`, legible on the scenery."""
-    ui.draw_button((10, 14, 84, 36), "Back", app.close_screen, icon="left")
+    ui.draw_button((10, 14, 84, 36), "Back", app.navigator.close_screen, icon="left")
     width = ui.canvas.measure_text_width(title, 26, "display")
     ui.canvas.draw_headline(title, (110 + width / 2, 32), 26)
 
@@ -56,7 +56,7 @@ def draw_result_card(ui: Widgets, restart: ResultButton, buttons: Sequence[Resul
 def draw_variant_section(ui: Widgets, app: App, on_change: Callback) -> None:
     left, width, top = RIGHT_PANEL.x, RIGHT_PANEL.w, RIGHT_PANEL.bottom - VARIANT_SECTION_HEIGHT
     components.draw_label(ui.canvas, "Difficulty", (left, top + 8))
-    description = components.describe_rule_set(app.variant.rule_set)
+    description = formatting.describe_rule_set(app.profile.variant.rule_set)
     ui.canvas.draw_text(description, (left, top + 105), 12, MUTED, width=width + 8)
     components.draw_label(ui.canvas, "Room between pipes", (left, top + 135))
     draw_variant_selectors(

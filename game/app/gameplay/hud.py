@@ -10,7 +10,8 @@ from assets.scenery_palettes import STAGE_PALETTES
 from assets.sprites import BirdSkin
 from game.app.render.scene import FIELD_ASPECT_RATIO
 from game.app.shared import components
-from game.app.ui.canvas import HEIGHT, WIDTH, Canvas
+from game.app.ui.canvas import Canvas
+from game.app.ui.layout import HEIGHT, WIDTH
 
 FIELD = FRect((WIDTH - HEIGHT * FIELD_ASPECT_RATIO) / 2, 0, HEIGHT * FIELD_ASPECT_RATIO, HEIGHT)
 SIDE_PANEL_WIDTH = 250

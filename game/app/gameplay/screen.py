@@ -44,12 +44,12 @@ class GameplayScreen(Screen):
         self._scenery_tick_count = self._scroll_distance = 0
         self.state: Literal["ready", "running", "paused", "over"] = "ready"
         self.reset_game()
-        self.scene = Scene(app.preferences, self.episode.scenery_index)
+        self.scene = Scene(app.profile.preferences, self.episode.scenery_index)
 
     # What a mode can override.
 
     def create_spec(self) -> EpisodeSpec:
-        return EpisodeSpec(self.app.variant, self.app.get_next_seed())
+        return EpisodeSpec(self.app.profile.variant, self.app.get_next_seed())
 
     def create_episode(self) -> Episode:
         """An episode that has been stepped already is shown frozen until the game starts."""
@@ -186,12 +186,14 @@ class GameplayScreen(Screen):
         self._delay_seconds = _GRACE_SECONDS
         known_birds = achievements.list_unlocked_birds(self.app)
         self.save_result()
-        with self.app.report_errors():
+        with self.app.notifications.report_errors():
             self.saved_entries = list(map(self.app.recordings.add_recording, self.get_recordings()))
         for skin in achievements.list_unlocked_birds(self.app):
             if skin not in known_birds:
                 name = achievements.format_bird_name(skin)
-                self.app.show_notification(f"New bird: {name}! Choose it in Play, under Birds.")
+                self.app.notifications.show_message(
+                    f"New bird: {name}! Choose it in Play, under Birds."
+                )
 
     def open_replay(self) -> None:
         if self.tick_count:
@@ -259,6 +261,7 @@ class GameplayScreen(Screen):
     def draw(self, ui: Widgets) -> None:
         canvas = ui.canvas
         self.scene.draw(canvas, FIELD, self._get_render_state(), hud.get_background_area(canvas))
+        ui.reserved_areas.append(FIELD)
         self.draw_over_field(ui)
         milestones = self.get_milestones()
         hud.draw_route(canvas, milestones, self.score, self.bird.skin)

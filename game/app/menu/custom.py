@@ -15,8 +15,9 @@ from game.app.render.scene import FIELD_ASPECT_RATIO, Scene
 from game.app.render.timestep import FixedTimestep
 from game.app.shared import components
 from game.app.shared.dialogs import ConfirmDialog, NameDialog
+from game.app.shared.legacy import split_columns
 from game.app.train.screen import open_training
-from game.app.ui.canvas import Canvas, split_columns
+from game.app.ui.canvas import Canvas
 from game.app.ui.commands import Command
 from game.app.ui.scroll_list import ScrollList
 from game.app.ui.widgets import Widgets
@@ -41,7 +42,7 @@ class CustomScreen(Screen):
         self._on_select = on_select
         self._paths = rule_sets.list_rules(app.store.data_directory)
         self._rows = ScrollList(FRect(_LIST_PANEL.x + 10, 104, _LIST_PANEL.w - 20, 378), 9)
-        self._scene = Scene(app.preferences)
+        self._scene = Scene(app.profile.preferences)
         self._timestep = FixedTimestep()
         self._distance = _PREVIEW_START_DISTANCE
         self.name = rule_set.name if isinstance(rule_set, CustomRules) else ""
@@ -122,7 +123,9 @@ class CustomScreen(Screen):
         else:
             name = f"My {self.name}" if self.name else self._suggested_name
             name = rule_sets.find_unused_name(self.app.store.data_directory, name)
-        self.app.open_screen(NameDialog(self.app, "Name this course", name, "Save", save_as))
+        self.app.navigator.open_screen(
+            NameDialog(self.app, "Name this course", name, "Save", save_as)
+        )
 
     def on_resume(self) -> None:
         callback, self._on_dialog_closed = self._on_dialog_closed, None
@@ -130,11 +133,11 @@ class CustomScreen(Screen):
             callback()
 
     def _use_course(self, course: CustomRules) -> None:
-        self.app.close_screen()
+        self.app.navigator.close_screen()
         self._on_select(course)
 
     def _train_opponent(self, course: CustomRules) -> None:
-        self.app.require_idle()
+        self.app.training.require_idle()
         self._use_course(course)
         name = self.app.store.find_unused_name(f"{course.name[:30]} AI")
         open_training(self.app, TrainingOptions(name, custom_rules=course), offers_race=True)
@@ -146,7 +149,7 @@ class CustomScreen(Screen):
 
         detail = "Its scores stay, and so do the agents that trained on it."
         title = f"Delete {self.name}?"
-        self.app.open_screen(
+        self.app.navigator.open_screen(
             ConfirmDialog(self.app, title, detail, "Delete", delete_course, "danger")
         )
 

@@ -7,13 +7,14 @@ from pygame import FRect
 
 from assets.palette import DARK, GOLD, MUTED, TEXT
 from game.app.core.app import App, Screen
-from game.app.navigation import make_opener
 from game.app.render.playback import AgentPlayback
 from game.app.render.scene import Pipe, RenderState, Scene
 from game.app.render.timestep import FixedTimestep
-from game.app.shared.components import DEFAULT_AGENT, format_count
+from game.app.routes import Route
+from game.app.shared.components import DEFAULT_AGENT
 from game.app.shared.dialogs import confirm_quit
-from game.app.ui.canvas import split_columns
+from game.app.shared.formatting import format_count
+from game.app.shared.legacy import split_columns
 from game.app.ui.widgets import ButtonStyle, Callback, Widgets
 from game.lab.agent import load_agent
 from game.world.rules import GameVariant
@@ -34,18 +35,20 @@ _MAX_DESPAWNED_PIPES = 12  # enough pipes to cross the widest window
 class MenuScreen(Screen):
     def __init__(self, app: App) -> None:
         super().__init__(app)
-        self._scene = Scene(app.preferences)
+        self._scene = Scene(app.profile.preferences)
         self._timestep = FixedTimestep()
         self._playback: AgentPlayback | None = None
         self._despawned_pipes: list[Pipe] = []  # the window is wider than the field
-        with app.report_errors():
-            self._playback = AgentPlayback(app, load_agent(app.store, DEFAULT_AGENT))
+        with app.notifications.report_errors():
+            self._playback = AgentPlayback(
+                app.profile.preferences, load_agent(app.store, DEFAULT_AGENT)
+            )
             self._start_episode(self._playback)
 
     def update(self, seconds: float) -> None:
         playback = self._playback
         self._scene.update(seconds, playback.score if playback else 0)
-        if playback is None or self.app.preferences.reduced_motion:
+        if playback is None or self.app.profile.preferences.reduced_motion:
             return
         for _ in range(self._timestep.advance(seconds)):
             leftmost = playback.get_render_state(1).pipes[0]
@@ -78,7 +81,7 @@ class MenuScreen(Screen):
         left, width = _PANEL.x + 20, _PANEL.w - 40
         for index, (name, (icon, description)) in enumerate(_MENU_ITEMS.items()):
             row = FRect(left, _PANEL.y + 20 + 66 * index, width, 58)
-            opener = make_opener(name, self.app)
+            opener = self.app.make_opener(Route[name.upper()])
             style: ButtonStyle = "plain" if index else "primary"
             ui.draw_button(row, name.title(), opener, style, show_caption=False)
             color, detail_color = (TEXT, MUTED) if index else (DARK, DARK)
@@ -86,8 +89,8 @@ class MenuScreen(Screen):
             canvas.draw_text(name.title(), (row.x + 54, row.y + 20), 21, color, "display")
             canvas.draw_text(description, (row.x + 54, row.y + 42), 12, detail_color)
         callbacks: dict[str, Callback] = {
-            "History": make_opener("history", self.app),
-            "Settings": make_opener("settings", self.app),
+            "History": self.app.make_opener(Route.HISTORY),
+            "Settings": self.app.make_opener(Route.SETTINGS),
             "Quit": partial(confirm_quit, self.app),
         }
         cells = split_columns((left, _PANEL.bottom - 58, width, 38), len(callbacks))

@@ -41,7 +41,7 @@ class SettingsScreen(Screen):
         self._draw_volume(ui)
         for row, (name, title, description, options) in enumerate(_SETTING_ROWS, start=1):
             self._draw_title(ui, row, title, description)
-            selected = getattr(app.preferences, name)
+            selected = getattr(app.profile.preferences, name)
             ui.draw_radio_group(
                 (300, 94 + 82 * row, 266, 40), options, selected, partial(self._set_value, name)
             )
@@ -53,14 +53,14 @@ class SettingsScreen(Screen):
         canvas.draw_text(str(app.store.data_directory), (44, 556), 14, width=872)
 
     def _set_value(self, name: str, value: object) -> None:
-        self.app.update_preferences(**{name: value})
+        self.app.profile.update_preferences(**{name: value})
 
     def _draw_title(self, ui: Widgets, row: int, title: str, description: str) -> None:
         ui.canvas.draw_text(title, (44, 103 + 82 * row), 17, face="bold")
         ui.canvas.draw_text(description, (44, 126 + 82 * row), 13, MUTED)
 
     def _draw_volume(self, ui: Widgets) -> None:
-        volume = self.app.preferences.volume
+        volume = self.app.profile.preferences.volume
         self._draw_title(ui, 0, "Volume", f"{volume}%")
         ui.canvas.draw_progress_bar((352, 109, 162, 10), volume / 100, GOLD, INSET)
         for caption, icon, x, step in (("Quieter", "left", 300, -1), ("Louder", "right", 526, 1)):
@@ -70,7 +70,7 @@ class SettingsScreen(Screen):
             )
 
     def _set_volume(self, volume: int) -> None:
-        self.app.update_preferences(volume=min(max(volume, 0), 100))
+        self.app.profile.update_preferences(volume=min(max(volume, 0), 100))
         self.app.play_sound("point")
 
     def _draw_key_bindings(self, ui: Widgets) -> None:

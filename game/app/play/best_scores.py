@@ -2,7 +2,7 @@
 
 from assets.palette import GOLD, MUTED, TEXT
 from game.app.core.app import App
-from game.app.shared import components
+from game.app.shared import components, formatting
 from game.app.shared.dialogs import Dialog
 from game.app.ui.widgets import Widgets
 from game.world.rules import SPACINGS, GameVariant
@@ -12,23 +12,24 @@ _ROW_HEIGHT, _COLUMN_WIDTH = 32, 130
 
 class BestScoresDialog(Dialog):
     size = (480, 380)
+    cancel_caption = "Close"
 
     def __init__(self, app: App) -> None:
         super().__init__(app, "Your best scores")
 
-    def draw(self, ui: Widgets) -> None:
+    def draw_body(self, ui: Widgets) -> None:
         canvas, body, app = ui.canvas, self.body, self.app
-        self.draw_frame(ui)
         rows = {
             f"Classic, {name}": [
-                app.scores.best.get(GameVariant(difficulty, spacing).key, 0) for spacing in SPACINGS
+                app.profile.scores.best.get(GameVariant(difficulty, spacing).key, 0)
+                for spacing in SPACINGS
             ]
-            for difficulty, name in components.DIFFICULTY_NAMES.items()
+            for difficulty, name in formatting.DIFFICULTY_NAMES.items()
         }
-        rows["Marathon"] = [app.progress.marathon_best]
-        rows["Daily"] = [max(app.progress.daily_best.values(), default=0)]
+        rows["Marathon"] = [app.profile.progress.marathon_best]
+        rows["Daily"] = [max(app.profile.progress.daily_best.values(), default=0)]
         columns = body.right - _COLUMN_WIDTH, body.right
-        for x, name in zip(columns, components.SPACING_NAMES.values(), strict=True):
+        for x, name in zip(columns, formatting.SPACING_NAMES.values(), strict=True):
             components.draw_label(canvas, name, (x, body.y + 12), "midright")
         for index, (name, scores) in enumerate(rows.items()):
             y = body.y + 44 + _ROW_HEIGHT * index
@@ -36,4 +37,3 @@ class BestScoresDialog(Dialog):
             for x, score in zip(columns, scores, strict=False):
                 text, color = (f"{score:,}", GOLD) if score else ("–", MUTED)
                 canvas.draw_text(text, (x, y), 19, color, "display", "midright", _COLUMN_WIDTH - 10)
-        self.draw_confirm_button(ui, "Close", app.close_screen)

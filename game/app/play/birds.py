@@ -10,7 +10,7 @@ from game.app.core.app import Screen
 from game.app.shared import achievements, components
 from game.app.shared.achievements import BirdUnlock
 from game.app.shared.dialogs import NameDialog
-from game.app.ui.canvas import split_columns
+from game.app.shared.legacy import split_columns
 from game.app.ui.widgets import Widgets
 from game.errors import FlappyLabError
 from saves.names import MAX_NAME_LENGTH
@@ -26,11 +26,9 @@ class BirdsScreen(Screen):
             self._draw_bird(ui, cell, skin, unlock)
         canvas.draw_panel((20, 520, 920, 64))
         components.draw_label(canvas, "Your name, on the games that you send to friends", (44, 540))
-        name = self.app.progress.name
+        name = self.app.profile.progress.name
         canvas.draw_text(name or "None yet", (44, 563), 17, TEXT if name else MUTED, width=700)
-        ask_name = self.app.make_screen_opener(
-            NameDialog, "Your name", name, "Save", self._set_name
-        )
+        ask_name = self.app.make_opener(NameDialog, "Your name", name, "Save", self._set_name)
         ui.draw_button((776, 532, 150, 40), "Change name…", ask_name)
 
     def _draw_bird(self, ui: Widgets, cell: FRect, skin: BirdSkin, unlock: BirdUnlock) -> None:
@@ -64,9 +62,9 @@ class BirdsScreen(Screen):
             canvas.draw_progress_bar((left, y - 3, width - 60, 6), fraction, GOLD, INSET)
 
     def _select_bird(self, skin: BirdSkin) -> None:
-        self.app.update_progress(lambda progress: setattr(progress, "bird", skin))
+        self.app.profile.update_progress(lambda progress: setattr(progress, "bird", skin))
 
     def _set_name(self, name: str) -> None:
         if len(name.strip()) > MAX_NAME_LENGTH:
             raise FlappyLabError(f"A name can have up to {MAX_NAME_LENGTH} characters.")
-        self.app.update_progress(lambda progress: setattr(progress, "name", name.strip()))
+        self.app.profile.update_progress(lambda progress: setattr(progress, "name", name.strip()))

@@ -13,9 +13,9 @@ from game.app.gameplay.hud import RESULT_CARD, Milestone, Standing
 from game.app.gameplay.screen import GameplayScreen
 from game.app.play.best_scores import BestScoresDialog
 from game.app.play.mode_list import draw_mode_list
-from game.app.shared import components
+from game.app.shared import components, legacy
 from game.app.shared.achievements import MEDAL_THRESHOLDS, get_medal
-from game.app.ui.canvas import split_columns
+from game.app.shared.legacy import split_columns
 from game.app.ui.widgets import Widgets
 from game.errors import FlappyLabError
 from game.lab.recordings import HistoryEntry, read_longest_recording
@@ -35,11 +35,11 @@ class PlayScreen(GameplayScreen):
 
     @property
     def best_score(self) -> int:
-        return self.app.scores.best.get(self.episode.spec.variant.key, 0)
+        return self.app.profile.scores.best.get(self.episode.spec.variant.key, 0)
 
     def save_best_score(self) -> None:
-        key = self.episode.spec.variant.key  # `app.variant` can change while a game is paused
-        self.app.update_scores(lambda scores: scores.add_score(key, self.score))
+        key = self.episode.spec.variant.key
+        self.app.profile.update_scores(lambda scores: scores.add_score(key, self.score))
 
     def reset_game(self) -> None:
         super().reset_game()
@@ -90,7 +90,7 @@ class PlayScreen(GameplayScreen):
 
     def draw_right_panel(self, ui: Widgets, area: FRect) -> None:
         self.draw_best_score(ui, area, "Your best")
-        open_bests = self.app.make_screen_opener(BestScoresDialog)
+        open_bests = self.app.make_opener(BestScoresDialog)
         ui.draw_button((area.right - 84, area.y - 4, 84, 26), "All bests", open_bests, "row")
         for index, (name, threshold) in enumerate(MEDAL_THRESHOLDS.items()):
             row, column = divmod(index, 4)
@@ -114,9 +114,9 @@ class PlayScreen(GameplayScreen):
         medal = get_medal(self.score)
         components.draw_medal(canvas, medal, (left + 76, top + 106), 76)
         canvas.draw_text(medal or "Medal at 10", (left + 76, top + 157), 12, MUTED, anchor="center")
-        components.draw_statistic(canvas, "Score", f"{self.score:,}", (left + 160, top + 74), 120)
+        legacy.draw_statistic(canvas, "Score", f"{self.score:,}", (left + 160, top + 74), 120)
         best = f"{self.best_score:,}"
-        components.draw_statistic(canvas, "Best", best, (left + 160, top + 126), 120, GOLD)
+        legacy.draw_statistic(canvas, "Best", best, (left + 160, top + 126), 120, GOLD)
 
 
 def _format_day(entry: HistoryEntry) -> str:

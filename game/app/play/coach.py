@@ -19,7 +19,7 @@ from game.app.render.corridor_overlay import (
     draw_legend,
 )
 from game.app.render.scene import BirdState, RenderState, Scene
-from game.app.shared import components
+from game.app.shared import components, legacy
 from game.app.ui.canvas import Canvas
 from game.app.ui.commands import Command
 from game.app.ui.widgets import Widgets
@@ -51,7 +51,7 @@ class CoachScreen(Screen):
         self._episode = episode
         self._skin = skin
         self.analysis = analysis = analyze_crash(episode)
-        self._scene = Scene(app.preferences, episode.scenery_index)
+        self._scene = Scene(app.profile.preferences, episode.scenery_index)
         self._last_index = len(analysis.y) - 1
         self._fatal_index = analysis.last_viable_index if analysis.mistake else self._last_index
         self._first_index = max(self._fatal_index - _LEAD_TICKS, 0)
@@ -82,7 +82,7 @@ class CoachScreen(Screen):
             case "step" | "step_back":
                 self._step_playhead(1 if command == "step" else -1)
             case "coach":
-                self.app.close_screen()
+                self.app.navigator.close_screen()
             case _:
                 return False
         return True
@@ -91,7 +91,7 @@ class CoachScreen(Screen):
         components.draw_header(ui, self.app, "Coach")
         self._draw_replay(ui.canvas)
         self._draw_side_panel(ui.canvas)
-        components.draw_pause_button(ui, self.paused, self._toggle_pause)
+        legacy.draw_pause_button(ui, self.paused, self._toggle_pause)
         for caption, icon, x, tick_offset in (
             ("Tick back", "left", 78, -1),
             ("Tick on", "right", 128, 1),
@@ -100,7 +100,7 @@ class CoachScreen(Screen):
             ui.draw_button((x, 548, 44, 38), caption, step, icon=icon, show_caption=False)
         indices = range(self._first_index, self._last_index + 1)
         ui.draw_slider((186, 555, 280, 24), "Time", self.playhead, indices, self._move_playhead)
-        ui.draw_button((480, 548, 160, 38), "Back to the game", self.app.close_screen)
+        ui.draw_button((480, 548, 160, 38), "Back to the game", self.app.navigator.close_screen)
         if self.analysis.mistake:
             area = (_SIDE_PANEL.x, 548, _SIDE_PANEL.w, 38)
             ui.draw_button(
@@ -116,7 +116,7 @@ class CoachScreen(Screen):
         self.habit = describe_habit(self._recent_mistakes)
 
     def _start_retry(self) -> None:
-        self.app.close_screen()
+        self.app.navigator.close_screen()
         open_retry(self.app, self._episode, self.analysis)
 
     def _toggle_pause(self) -> None:
@@ -201,7 +201,7 @@ class CoachScreen(Screen):
 
 
 def open_coach(app: App, episode: Episode, skin: BirdSkin = "player") -> None:
-    app.open_screen(CoachScreen(app, episode, skin))
+    app.navigator.open_screen(CoachScreen(app, episode, skin))
 
 
 def _draw_marker(canvas: Canvas, shape: str, position: Vector2, size: float, color: str) -> None:

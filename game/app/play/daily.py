@@ -6,8 +6,8 @@ from pygame import FRect
 
 from assets.palette import BORDER, GOLD, INSET, MUTED, TEXT
 from game.app.play.classic import PlayScreen
-from game.app.shared import components
-from game.app.ui.canvas import split_columns
+from game.app.shared import components, formatting, legacy
+from game.app.shared.legacy import split_columns
 from game.app.ui.widgets import Widgets
 from game.world.episode import EpisodeSpec
 from game.world.modes import create_daily_spec
@@ -25,10 +25,12 @@ class DailyScreen(PlayScreen):
 
     @property
     def best_score(self) -> int:
-        return self.app.progress.get_daily_best(self.day)
+        return self.app.profile.progress.get_daily_best(self.day)
 
     def save_best_score(self) -> None:
-        self.app.update_progress(lambda progress: progress.add_daily_score(self.day, self.score))
+        self.app.profile.update_progress(
+            lambda progress: progress.add_daily_score(self.day, self.score)
+        )
 
     def create_spec(self) -> EpisodeSpec:
         self.day = date.today()  # a game that runs past midnight counts for the day of its pipes
@@ -40,12 +42,12 @@ class DailyScreen(PlayScreen):
         super().update(seconds)
 
     def draw_right_panel(self, ui: Widgets, area: FRect) -> None:
-        canvas, progress = ui.canvas, self.app.progress
+        canvas, progress = ui.canvas, self.app.profile.progress
         self.draw_best_score(ui, area, f"Your best on {self.day.day} {self.day:%B}")
         streaks = {"Streak": progress.get_streak(self.day), "Longest": progress.longest_streak}
         for cell, (name, count) in zip(split_columns(area, 2), streaks.items(), strict=True):
-            days = components.format_count(count, "day", "days")
-            components.draw_statistic(canvas, name, days, (cell.x, area.y + 100), cell.w)
+            days = formatting.format_count(count, "day", "days")
+            legacy.draw_statistic(canvas, name, days, (cell.x, area.y + 100), cell.w)
         components.draw_label(canvas, "The last seven days", (area.x, area.y + 172))
         for index, cell in enumerate(split_columns((area.x, area.y + 188, area.w, 84), 7, 4)):
             day = self.day - timedelta(6 - index)

@@ -13,7 +13,7 @@ from game.app.gameplay.screen import FLAP_KEY_COMMANDS, GameplayScreen
 from game.app.play.mode_list import draw_mode_list
 from game.app.render.scene import BirdState
 from game.app.shared import components
-from game.app.ui.canvas import split_columns
+from game.app.shared.legacy import split_columns
 from game.app.ui.commands import Command
 from game.app.ui.widgets import Widgets
 from game.world.episode import Episode

@@ -21,10 +21,10 @@ class MarathonScreen(PlayScreen):
 
     @property
     def best_score(self) -> int:
-        return self.app.progress.marathon_best
+        return self.app.profile.progress.marathon_best
 
     def save_best_score(self) -> None:
-        self.app.update_progress(lambda progress: progress.add_marathon_score(self.score))
+        self.app.profile.update_progress(lambda progress: progress.add_marathon_score(self.score))
 
     def create_spec(self) -> EpisodeSpec:
         return create_marathon_spec(self.app.get_next_seed())

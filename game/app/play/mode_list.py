@@ -7,9 +7,9 @@ from pygame import FRect
 
 from assets.palette import GOLD, MUTED, TEXT
 from game.app.core.app import App
-from game.app.navigation import create_screen, make_opener
+from game.app.routes import Route
 from game.app.shared import achievements, components
-from game.app.ui.canvas import split_columns
+from game.app.shared.legacy import split_columns
 from game.app.ui.widgets import Widgets
 
 # By screen name: caption, description, icon.
@@ -33,18 +33,18 @@ def draw_mode_list(ui: Widgets, app: App, area: FRect, selected_name: str) -> No
         canvas.draw_icon(icon, (row.x + 28, row.centery), 26, GOLD if is_selected else MUTED)
         canvas.draw_text(caption, (row.x + 54, row.y + 23), 19, face="display")
         canvas.draw_text(description, (row.x + 54, row.y + 46), 13, TEXT if is_selected else MUTED)
-        if name == "daily" and (streak := app.progress.get_streak(date.today())):
+        if name == "daily" and (streak := app.profile.progress.get_streak(date.today())):
             # Gold once today's game has extended the streak.
-            color = GOLD if app.progress.get_daily_best(date.today()) else MUTED
+            color = GOLD if app.profile.progress.get_daily_best(date.today()) else MUTED
             position = row.right - 12, row.y + 23
             width = canvas.draw_text(f"{streak:,}", position, 15, color, "display", "midright")
             canvas.draw_icon("flame", (row.right - width - 23, row.y + 22), 16, color)
     history, birds = split_columns((area.x, area.bottom - 42, area.w, 42), 2, 6)
-    ui.draw_button(history, "History", make_opener("history", app), icon="curve")
-    ui.draw_button(birds, "Birds", make_opener("birds", app), show_caption=False)
+    ui.draw_button(history, "History", app.make_opener(Route.HISTORY), icon="curve")
+    ui.draw_button(birds, "Birds", app.make_opener(Route.BIRDS), show_caption=False)
     components.draw_bird(canvas, achievements.get_player_skin(app), birds.move(-26, 1).center, 0.75)
     canvas.draw_text("Birds", birds.move(-3, 0).center, face="bold")
 
 
 def _select_mode(app: App, name: str) -> None:
-    app.replace_screen(create_screen(name, app))
+    app.navigator.replace_screen(app.create_screen(Route[name.upper()]))

@@ -182,7 +182,7 @@ def open_retry(app: App, episode: Episode, analysis: CrashAnalysis) -> None:
     retry = Retry(
         episode, find_retry_tick(analysis, episode.actions), create_advice(analysis.mistake)
     )
-    if isinstance(screen := app.screens[-1], PracticeScreen):
+    if isinstance(screen := app.navigator.top, PracticeScreen):
         screen.start_retry(retry)
     else:
-        app.open_screen(PracticeScreen(app, retry))
+        app.navigator.open_screen(PracticeScreen(app, retry))

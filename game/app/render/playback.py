@@ -3,20 +3,20 @@
 from pygame.typing import RectLike
 
 from assets.sprites import BirdSkin
-from game.app.core.app import App
 from game.app.render.scene import BirdState, RenderState, Scene, draw_score, get_visible_pipes
 from game.app.ui.canvas import Canvas
 from game.lab.agent import Agent, BasePolicy
 from game.lab.evaluation.rollout import Rollout
 from game.world.rules import GameVariant
 from game.world.simulation import PipeSequence, Simulation
+from saves.preferences import UserPreferences
 
 
 class AgentPlayback[P: BasePolicy = Agent]:
-    def __init__(self, app: App, agent: P, skin: BirdSkin = "agent") -> None:
+    def __init__(self, preferences: UserPreferences, agent: P, skin: BirdSkin = "agent") -> None:
         self.agent = agent
         self.skin = skin
-        self.scene = Scene(app.preferences)
+        self.scene = Scene(preferences)
         # Totals over all episodes.
         self.tick_count = 0
         self.total_score = 0

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from threading import Thread
+from functools import partial
 
 import numpy as np
 import pygame
@@ -117,7 +117,8 @@ class Scene:
 
     def __init__(self, preferences: UserPreferences, stage_index: int | None = None) -> None:
         self._preferences = preferences
-        self._palette = self._previous_palette = self._select_palettes(0, stage_index)[0]
+        self._palette, self._next_palette = self._select_palettes(0, stage_index)
+        self._previous_palette = self._palette
         self._fade_progress = 1.0
         self._seconds_to_prefetch = math.inf
         self._crashed_bird: BirdState | None = None
@@ -129,7 +130,7 @@ class Scene:
 
     def update(self, seconds: float, score: int = 0, stage_index: int | None = None) -> None:
         """The scenery is that of `stage_index`, or else follows `score` and the sky setting."""
-        palette, next_palette = self._select_palettes(score, stage_index)
+        palette, self._next_palette = self._select_palettes(score, stage_index)
         if palette != self._palette:
             is_reversal = palette == self._previous_palette
             self._fade_progress = 1 - self._fade_progress if is_reversal else 0
@@ -138,10 +139,6 @@ class Scene:
         self._fade_progress = min(self._fade_progress + seconds / _SKY_FADE_SECONDS, 1)
         self._seconds_since_crash += seconds
         self._seconds_to_prefetch -= seconds
-        if self._seconds_to_prefetch < 0:
-            self._seconds_to_prefetch = math.inf
-            # Rasterizing takes several frames, and releases the GIL.
-            Thread(target=scenery.render_layers, args=(next_palette, self._zoom)).start()
 
     def start_crash_effect(self, bird: BirdState, shakes: bool = True) -> None:
         if not self._preferences.reduced_motion:
@@ -165,6 +162,10 @@ class Scene:
         if self._zoom != rect.h / scenery.HEIGHT:
             self._zoom = rect.h / scenery.HEIGHT
             self._seconds_to_prefetch = _PREFETCH_DELAY_SECONDS
+        if self._seconds_to_prefetch < 0:  # rasterizing takes several frames
+            self._seconds_to_prefetch = math.inf
+            prefetch = partial(scenery.render_layers, self._next_palette, self._zoom)
+            canvas.prefetch_requests.append(prefetch)
         shake_offset = self._get_shake_offset()
         self._origin = Vector2(rect.right + (shake_offset - rules.FIELD_WIDTH) * self._zoom, rect.y)
         distance = render_state.scroll_distance or render_state.tick * render_state.pipe_speed

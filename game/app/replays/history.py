@@ -10,12 +10,12 @@ from pygame import FRect
 from assets.palette import GOLD, MUTED, TEXT
 from game.app.core.app import App, Screen
 from game.app.gameplay.ghosts import get_recorded_name
-from game.app.navigation import make_opener
 from game.app.replays.progress_chart import create_progress_chart
-from game.app.shared import components, recording_actions
+from game.app.routes import Route
+from game.app.shared import components, legacy, recording_actions
 from game.app.shared.achievements import get_medal
 from game.app.shared.dialogs import ConfirmDialog
-from game.app.ui.canvas import split_columns
+from game.app.shared.legacy import split_columns
 from game.app.ui.chart import Chart
 from game.app.ui.commands import Command
 from game.app.ui.scroll_list import ScrollList
@@ -105,7 +105,7 @@ class HistoryScreen(Screen):
             self.on_resume()
 
         detail = "Its replay and its ghost are gone for good. Your best scores stay."
-        self.app.open_screen(
+        self.app.navigator.open_screen(
             ConfirmDialog(self.app, "Delete this game?", detail, "Delete", delete_file, "danger")
         )
 
@@ -179,9 +179,7 @@ class HistoryScreen(Screen):
             "Minutes flown": minute_count,
         }
         for cell, (name, value) in zip(split_columns(area, 4), statistics.items(), strict=True):
-            components.draw_statistic(
-                canvas, name, f"{value:,}", (cell.x, area.bottom - 38), cell.w
-            )
+            legacy.draw_statistic(canvas, name, f"{value:,}", (cell.x, area.bottom - 38), cell.w)
 
     def _draw_actions(self, ui: Widgets, selected: HistoryEntry) -> None:
         def bind(action: RecordingAction) -> Callable[[], None]:
@@ -199,7 +197,7 @@ class HistoryScreen(Screen):
         )
         ui.draw_button(gif, "Save a GIF…", bind(recording_actions.export_animation), icon="film")
         teach, delete = split_columns(row.move(0, 49), 2)
-        ui.draw_button(teach, "Teach an AI", make_opener("teach", self.app), icon="curve")
+        ui.draw_button(teach, "Teach an AI", self.app.make_opener(Route.TEACH), icon="curve")
         ui.draw_button(delete, "Delete…", partial(self._confirm_delete, selected), icon="cross")
 
 

@@ -11,7 +11,7 @@ from game.app.gameplay import cards, hud
 from game.app.gameplay.ghosts import get_recorded_name
 from game.app.render.scene import Scene, draw_score
 from game.app.render.timeline import Timeline
-from game.app.shared import components, recording_actions
+from game.app.shared import components, legacy, recording_actions
 from game.app.shared.achievements import get_medal
 from game.app.ui.commands import Command
 from game.app.ui.widgets import Widgets
@@ -33,7 +33,7 @@ class ReplayScreen(Screen):
         self.speed = 1.0
         self._is_received = is_received
         self._skin = recording_actions.get_recorded_skin(app, timeline.recording, is_received)
-        self._scene = Scene(app.preferences, timeline.get_scenery_index(0))
+        self._scene = Scene(app.profile.preferences, timeline.get_scenery_index(0))
 
     @property
     def tick(self) -> int:
@@ -92,7 +92,7 @@ class ReplayScreen(Screen):
     def _draw_transport(self, ui: Widgets) -> None:
         tick_count = self.timeline.tick_count
         ui.canvas.draw_panel((10, 540, 940, 54))
-        components.draw_pause_button(ui, self.paused, self._toggle_pause)
+        legacy.draw_pause_button(ui, self.paused, self._toggle_pause)
         step = math.ceil(tick_count / _SLIDER_STEP_COUNT)
         ticks = range(0, tick_count + step, step)
         ui.draw_slider((88, 555, 540, 24), "Moment", self.playhead, ticks, self._pause_at)

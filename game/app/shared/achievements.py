@@ -28,7 +28,7 @@ def get_medal(score: int) -> str | None:
 
 def get_bird_unlocks(app: App) -> dict[BirdSkin, BirdUnlock]:
     """Custom rules do not count, as they can be made as easy as one likes."""
-    scores, progress = app.scores, app.progress
+    scores, progress = app.profile.scores, app.profile.progress
 
     def get_best(*difficulties: str) -> int:
         bests = (best for key, best in scores.best.items() if key.startswith(difficulties))
@@ -60,7 +60,7 @@ def list_unlocked_birds(app: App) -> list[BirdSkin]:
 
 
 def get_player_skin(app: App) -> BirdSkin:
-    skin = app.progress.bird.strip().casefold()  # it may have been typed
+    skin = app.profile.progress.bird.strip().casefold()  # it may have been typed
     return skin if skin in list_unlocked_birds(app) else "player"
 
 

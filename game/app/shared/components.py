@@ -1,69 +1,95 @@
-"""UI components and formatters shared by several screens."""
+"""Pieces of a screen that several features draw."""
 
-from pygame.typing import Point
+from functools import partial
+
+from pygame import FRect
 
 from assets import sprites
-from assets.palette import MUTED, TEXT
+from assets.palette import GOLD, MUTED, TEXT
 from assets.sprites import BirdSkin
 from game.app.core.app import App
-from game.app.ui.canvas import Canvas
-from game.app.ui.chart import format_compact_number
-from game.app.ui.widgets import Callback, Widgets
-from game.lab.evaluation.metrics import format_pipes_per_crash
-from game.world.rules import (
-    DIFFICULTIES,
-    SPACINGS,
-    CustomRules,
-    Difficulty,
-    GameVariant,
-    RuleSet,
-    Spacing,
-)
-from saves.checkpoint import CheckpointMetadata
+from game.app.ui.canvas import Canvas, Position
+from game.app.ui.layout import HEADER, Column, FontSize, Row
+from game.app.ui.widgets import Action, Widgets
 
 DEFAULT_AGENT = "ddqn-general"
-DIFFICULTY_NAMES: dict[Difficulty, str] = {name: name.title() for name in DIFFICULTIES}
-SPACING_NAMES: dict[Spacing, str] = {name: name.title() for name in SPACINGS}
-ALGORITHM_NAMES: dict[str, str] = {
-    "dqn": "DQN",
-    "ddqn": "Double DQN",
-    "q-table": "Q-table",
-    "imitation": "Imitation",
-    "cloning": "Cloning",
-    "cql": "Conservative Q-learning",
-}
-DIFFICULTY_DESCRIPTIONS: dict[Difficulty, str] = {
-    "easy": "Wide gaps. A steady beat passes them all.",
-    "moderate": "Middling gaps. A steady beat still works.",
-    "hard": "Narrow gaps, each of which takes aim.",
-    "general": "General is a mix: any gap, narrow to wide.",
-}
+STATISTIC_HEIGHT = 46
+TRAINING_BADGE = Row(HEADER).take_last(200)
 
 
-def draw_header(ui: Widgets, app: App, title: str) -> None:
-    ui.draw_button((20, 14, 84, 36), "Back", app.close_screen, icon="left")
-    ui.canvas.draw_text(title, (120, 31), 26, face="display")
+def draw_header(ui: Widgets, app: App, title: str, is_over_scenery: bool = False) -> Row:
+    """Draw Back and `title`, and return the rest of the header's row."""
+    row = Row(HEADER)
+    ui.draw_button(row.take(84), "Back", app.navigator.close_screen, icon="left")
+    width = min(ui.canvas.measure_text_width(title, FontSize.TITLE, "display"), HEADER.w / 2)
+    area = row.take(width + 16)
+    ui.reserved_areas.append(area)
+    if is_over_scenery:
+        ui.canvas.draw_headline(title, area, FontSize.TITLE)
+    else:
+        ui.canvas.draw_text(title, area, FontSize.TITLE, face="display", anchor="center")
+    if app.training.is_running and not app.navigator.top.shows_training:
+        row.take_last(TRAINING_BADGE.w)
+    return row
 
 
-def draw_label(canvas: Canvas, text: str, position: Point, anchor: str = "midleft") -> None:
-    canvas.draw_text(text.upper(), position, 11, MUTED, "bold", anchor)
+def draw_details_switch(ui: Widgets, app: App, area: FRect) -> None:
+    """The one switch between words for players and the terms, charts and settings of students."""
+    is_on = app.profile.preferences.technical_details
+    toggle = partial(app.profile.update_preferences, technical_details=not is_on)
+    ui.draw_button(area, "Lab details", toggle, icon="sliders", selected=is_on)
 
 
-def draw_statistic(
-    canvas: Canvas, name: str, value: str, position: Point, width: float, color: str = TEXT
+def draw_list_row(
+    ui: Widgets, area: FRect, action: Action, skin: BirdSkin | None = None, default: bool = False
 ) -> None:
-    """Draw `value` under the label `name`, in the largest font size that fits `width`."""
-    draw_label(canvas, name, position)
-    for size in (26, 22, 18, 15):
-        if canvas.measure_text_width(value, size, "display") < width:
+    """A row taller than 48 has its detail below the caption, and any other has it on the right."""
+    canvas, is_tall = ui.canvas, area.h > 48
+    ui.draw_button(
+        area,
+        action.caption,
+        action.callback,
+        "row",
+        show_caption=False,
+        selected=action.selected,
+        enabled=action.enabled,
+        default=default,
+    )
+    row = Row(area.inflate(-24, -8), gap=12)
+    color = TEXT if action.enabled else MUTED
+    detail_color = TEXT if action.selected else MUTED
+    if skin:
+        draw_bird(canvas, skin, row.take(36), 1 if is_tall else 0.75)
+    elif action.icon:
+        icon_color = GOLD if action.selected else MUTED
+        canvas.draw_icon(action.icon, row.take(28), 26 if is_tall else 18, icon_color)
+    if is_tall:
+        caption_area, detail_area = Column(row.rest, gap=0).split(6, 5)
+        canvas.draw_text(action.caption, caption_area, FontSize.LARGE, color, "display")
+        canvas.draw_text(action.detail, detail_area, FontSize.SMALL, detail_color)
+    else:
+        row.skip(canvas.draw_text(action.caption, row.rest, FontSize.BODY, color, "bold") + 12)
+        canvas.draw_text(action.detail, row.rest, FontSize.SMALL, detail_color, anchor="midright")
+
+
+def draw_label(canvas: Canvas, text: str, position: Position, anchor: str = "midleft") -> None:
+    canvas.draw_text(text.upper(), position, FontSize.LABEL, MUTED, "bold", anchor)
+
+
+def draw_statistic(canvas: Canvas, name: str, value: str, area: FRect, color: str = TEXT) -> None:
+    """Draw `value` under the label `name`, in the largest size that fits. See STATISTIC_HEIGHT."""
+    column = Column(area, gap=0)
+    draw_label(canvas, name, column.take(14))
+    for size in (FontSize.TITLE, FontSize.HEADING, FontSize.LARGE, FontSize.BODY):
+        if canvas.measure_text_width(value, size, "display") < area.w:
             break
-    canvas.draw_text(value, (position[0], position[1] + 24), size, color, "display", width=width)
+    canvas.draw_text(value, column.take(STATISTIC_HEIGHT - 14), size, color, "display")
 
 
 def draw_bird(
     canvas: Canvas,
     skin: BirdSkin,
-    position: Point,
+    position: Position,
     zoom: float = 1,
     color: str | None = None,
     opacity: float = 1,
@@ -75,56 +101,5 @@ def draw_bird(
     canvas.draw_image(image, position)
 
 
-def draw_medal(canvas: Canvas, name: str | None, position: Point, size: float) -> None:
+def draw_medal(canvas: Canvas, name: str | None, position: Position, size: float) -> None:
     canvas.draw_image(sprites.render_medal(name, canvas.to_pixel_length(size)), position)
-
-
-def draw_pause_button(ui: Widgets, paused: bool, on_toggle: Callback) -> None:
-    caption, icon = ("Carry on", "play") if paused else ("Pause", "pause")
-    ui.draw_button(
-        (20, 548, 52, 38),
-        caption,
-        on_toggle,
-        "primary",
-        icon=icon,
-        show_caption=False,
-        default=True,
-    )
-
-
-def format_rule_set(rule_set: RuleSet) -> str:
-    return rule_set.name if isinstance(rule_set, CustomRules) else DIFFICULTY_NAMES[rule_set]
-
-
-def describe_rule_set(rule_set: RuleSet) -> str:
-    if isinstance(rule_set, CustomRules):
-        return "A custom course, with rules of its own."
-    return DIFFICULTY_DESCRIPTIONS[rule_set]
-
-
-def format_variant(variant: GameVariant) -> str:
-    spacing = f", {variant.spacing} spacing" if len(variant.rules.spacings) > 1 else ""
-    return format_rule_set(variant.rule_set) + spacing
-
-
-def format_score(total_score: int, crash_count: int) -> str:
-    """Format pipes per crash compactly enough for a table cell."""
-    return format_pipes_per_crash(total_score, crash_count, lower_bound_prefix="> ")
-
-
-def format_count(count: int, singular: str, plural: str) -> str:
-    return f"{format_compact_number(count)} {singular if count == 1 else plural}"
-
-
-def describe_agent(metadata: CheckpointMetadata) -> str:
-    """`format_agent_summary` for players' screens."""
-    return f"Trained on {_get_rules_name(metadata)}"
-
-
-def _get_rules_name(metadata: CheckpointMetadata) -> str:
-    return str((metadata.custom_rules or {}).get("name", metadata.difficulty.title()))
-
-
-def format_agent_summary(metadata: CheckpointMetadata) -> str:
-    steps = format_compact_number(metadata.cumulative_step_count)
-    return f"{ALGORITHM_NAMES[metadata.algorithm]} · {_get_rules_name(metadata)} · {steps} steps"

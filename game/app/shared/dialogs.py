@@ -1,61 +1,68 @@
-"""Modal dialogs."""
+"""Modal dialogs. Each of them is opened by `app.open_screen(DialogClass, ...)`."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import partial
+from typing import Any
 
-from pygame import FRect
-
-from assets.palette import BORDER, MUTED, RED
+from assets.palette import BORDER, GOLD, INSET, MUTED, RED
 from game.app.core.app import App, Screen
+from game.app.core.tasks import FrameTask, ProcessTask
 from game.app.core.training_run import TrainingRun
-from game.app.shared import components
-from game.app.ui.canvas import HEIGHT, WIDTH
+from game.app.shared.components import draw_list_row
+from game.app.shared.formatting import describe_agent
 from game.app.ui.commands import Command
+from game.app.ui.layout import BUTTON_HEIGHT, SCREEN, Column, FontSize, Row, align_rect
 from game.app.ui.scroll_list import ScrollList
 from game.app.ui.text_entry import TextState
-from game.app.ui.widgets import ButtonStyle, Callback, Widgets
+from game.app.ui.widgets import Action, ButtonStyle, Callback, Widgets
 from game.errors import USER_ERRORS, format_error
-from saves.checkpoint import CheckpointMetadata
 
-_MAX_ROWS = 9
+_MAX_ROW_COUNT, _ROW_HEIGHT = 9, 42
 
 
 class Dialog(Screen):
+    """A subclass draws in `body`, and declares its buttons in `get_actions`."""
+
     is_dialog = True
     size = (480, 210)
+    cancel_caption = "Cancel"
+    is_cancel_default = True
 
     def __init__(self, app: App, title: str) -> None:
         super().__init__(app)
         self.title = title
-        self.rect = FRect((WIDTH - self.size[0]) / 2, (HEIGHT - self.size[1]) / 2, *self.size)
-        self.body = FRect(self.rect.x + 24, self.rect.y + 64, self.rect.w - 48, self.rect.h - 138)
+        self.rect = align_rect(SCREEN, *self.size)
+        column = Column(self.rect, gap=12, padding=22)
+        self._title_area, self._footer = column.take(30), column.take_last(BUTTON_HEIGHT)
+        self.body = column.rest
 
-    def draw_frame(self, ui: Widgets) -> None:
-        ui.canvas.draw_panel(self.rect.inflate(4, 4), BORDER, 22)
-        ui.canvas.draw_panel(self.rect, radius=20)
-        ui.canvas.draw_text(
-            self.title, (self.body.x, self.rect.y + 36), 22, face="display", width=self.body.w
-        )
+    def draw_body(self, ui: Widgets) -> None:
+        raise NotImplementedError
 
-    def draw_confirm_button(
-        self, ui: Widgets, caption: str, callback: Callback, style: ButtonStyle = "primary"
-    ) -> None:
-        ui.draw_button(
-            (self.body.right - 170, self.rect.bottom - 62, 170, 40), caption, callback, style
-        )
+    def get_actions(self) -> Sequence[Action]:
+        return ()
 
-    def draw_cancel_button(self, ui: Widgets, default: bool = False) -> None:
-        ui.draw_button(
-            (self.body.x, self.rect.bottom - 62, 110, 40),
-            "Cancel",
-            self.app.close_screen,
-            default=default,
-        )
+    def close(self) -> None:
+        self.app.navigator.close_screen(self)
 
     def close_and_call(self, callback: Callback) -> None:
-        self.app.close_screen()
+        self.close()
         callback()
+
+    def draw(self, ui: Widgets) -> None:
+        ui.reserved_areas.append(self.rect)
+        ui.canvas.draw_panel(self.rect.inflate(4, 4), BORDER, 22)
+        ui.canvas.draw_panel(self.rect, radius=20)
+        ui.canvas.draw_text(self.title, self._title_area, FontSize.HEADING, face="display")
+        self.draw_body(ui)
+        footer = Row(self._footer)
+        cancel_area = footer.take(110)
+        ui.draw_button(cancel_area, self.cancel_caption, self.close, default=self.is_cancel_default)
+        actions = self.get_actions()
+        areas = [footer.take_last(180) for _ in actions]
+        for area, action in zip(reversed(areas), actions, strict=True):
+            ui.draw_button(area, action.caption, action.callback, action.style, icon=action.icon)
 
 
 class ConfirmDialog(Dialog):
@@ -66,27 +73,24 @@ class ConfirmDialog(Dialog):
         detail: str,
         confirm_caption: str,
         callback: Callback,
-        style: ButtonStyle,
+        style: ButtonStyle = "danger",
     ) -> None:
         super().__init__(app, title)
         self._detail = detail
-        self._confirm_caption = confirm_caption
-        self._callback = callback
-        self._style: ButtonStyle = style
+        self._action = Action(confirm_caption, partial(self.close_and_call, callback), style=style)
 
-    def draw(self, ui: Widgets) -> None:
-        self.draw_frame(ui)
-        ui.canvas.draw_paragraph(self._detail, self.body, 15, MUTED)
-        self.draw_cancel_button(ui, default=True)
-        self.draw_confirm_button(
-            ui, self._confirm_caption, partial(self.close_and_call, self._callback), self._style
-        )
+    def draw_body(self, ui: Widgets) -> None:
+        ui.canvas.draw_paragraph(self._detail, self.body, FontSize.BODY, MUTED)
+
+    def get_actions(self) -> Sequence[Action]:
+        return [self._action]
 
 
 class NameDialog(Dialog):
     """Prompts for a name. If `on_submit` raises a user error, shows it and stays open."""
 
     size = (480, 230)
+    is_cancel_default = False
 
     def __init__(
         self,
@@ -94,24 +98,21 @@ class NameDialog(Dialog):
         title: str,
         text: str,
         confirm_caption: str,
-        on_submit: Callable[[str], None],
+        on_submit: Callable[[str], object],
     ) -> None:
         super().__init__(app, title)
-        self._text_state = TextState(text)
+        self._text_state = TextState(text, is_suggestion=True)
         self._confirm_caption = confirm_caption
         self._on_submit = on_submit
         self._error_message = ""
 
-    def draw(self, ui: Widgets) -> None:
-        self.draw_frame(ui)
-        ui.draw_text_entry(
-            (self.body.topleft, (self.body.w, 42)), "Name", self._text_state, self._submit_name
-        )
-        ui.canvas.draw_paragraph(
-            self._error_message, (self.body.x, self.body.y + 50, self.body.w, 44), 13, RED
-        )
-        self.draw_cancel_button(ui)
-        self.draw_confirm_button(ui, self._confirm_caption, self._submit_name)
+    def draw_body(self, ui: Widgets) -> None:
+        column = Column(self.body)
+        ui.draw_text_entry(column.take(BUTTON_HEIGHT), "Name", self._text_state, self._submit_name)
+        ui.canvas.draw_paragraph(self._error_message, column.rest, FontSize.SMALL, RED)
+
+    def get_actions(self) -> Sequence[Action]:
+        return [Action(self._confirm_caption, self._submit_name, style="primary")]
 
     def _submit_name(self) -> None:
         try:
@@ -119,106 +120,113 @@ class NameDialog(Dialog):
         except USER_ERRORS as error:
             self._error_message = format_error(error)
         else:
-            self.app.close_screen()
+            self.close()
 
 
-@dataclass(frozen=True)
-class ListItem:
-    caption: str
-    detail: str
-    callback: Callback
+class Picker(Dialog):
+    """A list of choices. It closes before it calls the chosen one."""
 
+    is_cancel_default = False
 
-class ListDialog(Dialog):
-    def __init__(self, app: App, title: str, items: Sequence[ListItem], row_count: int = 0) -> None:
-        """The height fits `row_count` rows, or all `items` if `row_count` is 0."""
-        row_count = min(row_count or len(items) or 1, _MAX_ROWS)
-        self.size = (560, 172 + 42 * row_count)
+    def __init__(self, app: App, title: str, items: Sequence[Action], row_count: int = 0) -> None:
+        """The height fits `row_count` rows, by default all `items`."""
+        row_count = min(row_count or len(items) or 1, _MAX_ROW_COUNT)
+        self.size = (560, 172 + _ROW_HEIGHT * row_count)
         super().__init__(app, title)
         self.items = items
         self.rows = ScrollList(self.body, row_count)
+        self._default_index = next((i for i, item in enumerate(items) if item.selected), 0)
+        self.rows.scroll_to(self._default_index)
+
+    def choose_item(self, item: Action) -> None:
+        self.close_and_call(item.callback)
 
     def handle_command(self, ui: Widgets, command: Command) -> bool:
         return self.rows.handle_command(ui, command)
 
-    def draw(self, ui: Widgets) -> None:
-        self.draw_frame(ui)
+    def draw_body(self, ui: Widgets) -> None:
         for index, row in self.rows.draw(ui, len(self.items)):
             item = self.items[index]
-            ui.draw_button(
-                row, item.caption, item.callback, "row", show_caption=False, default=index == 0
-            )
-            detail_width = ui.canvas.draw_text(
-                item.detail, (row.right - 12, row.centery), 12, MUTED, anchor="midright"
-            )
-            ui.canvas.draw_text(
-                item.caption,
-                (row.x + 12, row.centery),
-                face="bold",
-                width=row.w - detail_width - 36,
-            )
-        self.draw_cancel_button(ui)
+            choice = replace(item, callback=partial(self.choose_item, item))
+            draw_list_row(ui, row, choice, default=index == self._default_index)
 
 
 def open_agent_picker(
-    app: App,
-    title: str,
-    on_select: Callable[[str], object],
-    leading_items: Sequence[ListItem] = (),
-    describe_agent: Callable[[CheckpointMetadata], str] = components.format_agent_summary,
+    app: App, title: str, on_select: Callable[[str], object], leading_items: Sequence[Action] = ()
 ) -> None:
-    """Open a list of all readable agents, user agents before pretrained ones."""
-
-    def select_agent(name: str) -> None:
-        app.close_screen()
-        on_select(name)
-
+    """Offer every readable agent, the user's before the pretrained ones."""
+    is_technical = app.profile.preferences.technical_details
     items = [
-        ListItem(
+        Action(
             entry.name,
-            describe_agent(entry.metadata),
-            partial(select_agent, entry.name),
+            partial(on_select, entry.name),
+            detail=describe_agent(entry.metadata, is_technical),
         )
         for entry in sorted(app.store.list_agents(), key=lambda entry: entry.is_pretrained)
         if entry.metadata
     ]
-    app.open_screen(ListDialog(app, title, [*leading_items, *items]))
+    app.open_screen(Picker, title, [*leading_items, *items])
+
+
+class TaskDialog(Dialog):
+    """A progress bar for a task that reports a fraction. One that ends at once is never seen."""
+
+    size = (480, 170)
+
+    def __init__(
+        self,
+        app: App,
+        title: str,
+        task: FrameTask[float, Any] | ProcessTask[float],
+        on_done: Callable[[Any], object],
+    ) -> None:
+        super().__init__(app, title)
+        self._task = task
+        app.tasks.submit(
+            task,
+            self,
+            lambda result: self.close_and_call(partial(on_done, result)),
+            lambda error: self.close_and_call(partial(app.notifications.show_error, error)),
+        )
+
+    def draw_body(self, ui: Widgets) -> None:
+        track = align_rect(self.body, self.body.w, 12)
+        ui.canvas.draw_progress_bar(track, self._task.progress or 0, GOLD, INSET)
 
 
 class QuitDialog(Dialog):
     """Confirms quitting during training, and stays open until the run has saved."""
 
-    def __init__(self, app: App, training: TrainingRun) -> None:
+    def __init__(self, app: App, run: TrainingRun) -> None:
         super().__init__(app, "Quit while training?")
-        self._training = training
+        self._run = run
         self._is_confirmed = False
 
     def update(self, seconds: float) -> None:
-        if self._is_confirmed and not self._training.job.is_running:
+        if self._is_confirmed and not self._run.job.is_running:
             # If saving failed, keep the window open so that the error can be read.
-            if self._training.job.error:
-                self.app.close_screen()
+            if self._run.job.error:
+                self.close()
             else:
-                self.app.close_all_screens()
+                self.app.navigator.close_all_screens()
 
-    def draw(self, ui: Widgets) -> None:
-        self.draw_frame(ui)
-        name = self._training.name
-        detail = f"{name} will be saved as it is now. You can carry on later, from Agents."
-        ui.canvas.draw_paragraph(
-            f"Saving {name}…" if self._is_confirmed else detail, self.body, 15, MUTED
-        )
-        self.draw_cancel_button(ui, default=True)
-        if not self._is_confirmed:
-            self.draw_confirm_button(ui, "Save and quit", self._confirm_quit)
+    def draw_body(self, ui: Widgets) -> None:
+        name = self._run.name
+        detail = f"{name} will be saved as it is now. You can carry on later, from its page."
+        text = f"Saving {name}…" if self._is_confirmed else detail
+        ui.canvas.draw_paragraph(text, self.body, FontSize.BODY, MUTED)
+
+    def get_actions(self) -> Sequence[Action]:
+        action = Action("Save and quit", self._confirm_quit, style="primary")
+        return [] if self._is_confirmed else [action]
 
     def _confirm_quit(self) -> None:
         self._is_confirmed = True
-        self._training.job.stop()
+        self._run.job.stop()
 
 
 def confirm_quit(app: App) -> None:
-    if not (app.training and app.is_training):
-        app.close_all_screens()
-    elif not isinstance(app.screens[-1], QuitDialog):
-        app.open_screen(QuitDialog(app, app.training))
+    if not (app.training.run and app.training.is_running):
+        app.navigator.close_all_screens()
+    elif not isinstance(app.navigator.top, QuitDialog):
+        app.open_screen(QuitDialog, app.training.run)

@@ -1,24 +1,25 @@
 """A file and directory chooser that works with mouse, keyboard and gamepad."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
 import platformdirs
-from pygame import FRect
 
 from assets.palette import MUTED
 from game.app.core.app import App
-from game.app.shared.dialogs import ListDialog, ListItem
+from game.app.shared.dialogs import Picker
+from game.app.ui.layout import BUTTON_HEIGHT, Column, FontSize
 from game.app.ui.scroll_list import ScrollList
 from game.app.ui.text_entry import TextState
-from game.app.ui.widgets import Widgets
+from game.app.ui.widgets import Action, Widgets
 from game.errors import FlappyLabError
 from saves.checkpoint import SUFFIX
+from saves.outputs import find_unused_path
 
 
-class FileDialog(ListDialog):
+class FileDialog(Picker):
     """`on_select` receives a file, or if `is_export` a directory or a new file path."""
 
     def __init__(
@@ -42,20 +43,26 @@ class FileDialog(ListDialog):
         self._kind = kind
         self._directory_caption = directory_caption
         self._text_state = TextState()
+        column = Column(self.body)
+        self._path_area, self._list_area = column.take(BUTTON_HEIGHT), column.rest
         self._open_initial_directory()
 
-    def draw(self, ui: Widgets) -> None:
-        super().draw(ui)
+    def choose_item(self, item: Action) -> None:
+        item.callback()  # a directory opens in this dialog
+
+    def draw_body(self, ui: Widgets) -> None:
+        super().draw_body(ui)
         if len(self.items) <= 1 and not self._is_export:
             hint = f"No {self._suffix} files here. Go up, or type a path."
-            ui.canvas.draw_text(hint, self.body.center, 14, MUTED, anchor="center")
-        ui.draw_text_entry(
-            (self.body.topleft, (self.body.w, 38)), "Path", self._text_state, self._open_typed_path
-        )
-        self.draw_confirm_button(ui, "Export here" if self._is_export else "Open", self._confirm)
-        if self._directory_caption:
-            area = self.body.right - 378, self.rect.bottom - 62, 200, 40
-            ui.draw_button(area, self._directory_caption, self._select_typed_path, icon="folder")
+            ui.canvas.draw_text(hint, self._list_area, FontSize.BODY, MUTED, anchor="center")
+        ui.draw_text_entry(self._path_area, "Path", self._text_state, self._open_typed_path)
+
+    def get_actions(self) -> Sequence[Action]:
+        if self._is_export:
+            return [Action("Export here", self._select_typed_path, style="primary")]
+        open_path = Action("Open", self._open_typed_path, style="primary")
+        select_directory = Action(self._directory_caption, self._select_typed_path, "folder")
+        return [select_directory, open_path] if self._directory_caption else [open_path]
 
     def _open_initial_directory(self) -> None:
         """Open the first readable candidate. With none, a path can still be typed."""
@@ -73,10 +80,15 @@ class FileDialog(ListDialog):
         matches = [path for path in paths if path.name.casefold().endswith(self._suffix)]
         files = [] if self._is_export else matches
         self.items = [
-            ListItem("..", "the folder above", partial(self._open_directory, directory.parent)),
-            *(ListItem(path.name, self._kind, partial(self._select_path, path)) for path in files),
+            Action(
+                "..", partial(self._open_directory, directory.parent), detail="the folder above"
+            ),
             *(
-                ListItem(path.name, "folder", partial(self._open_directory, path))
+                Action(path.name, partial(self._select_path, path), detail=self._kind)
+                for path in files
+            ),
+            *(
+                Action(path.name, partial(self._open_directory, path), detail="folder")
                 for path in paths
                 if path.is_dir()
             ),
@@ -87,8 +99,7 @@ class FileDialog(ListDialog):
         self._reset_rows()
 
     def _reset_rows(self) -> None:
-        area = FRect(self.body.x, self.body.y + 48, self.body.w, self.body.h - 48)
-        self.rows = ScrollList(area, 8)
+        self.rows = ScrollList(self._list_area, 8)
 
     def _resolve_typed_path(self) -> Path:
         try:
@@ -105,19 +116,20 @@ class FileDialog(ListDialog):
         else:
             self._select_path(path)
 
-    def _confirm(self) -> None:
-        if self._is_export:
-            self._select_typed_path()
-        else:
-            self._open_typed_path()
-
     def _select_typed_path(self) -> None:
         self._select_path(self._resolve_typed_path())
 
     def _select_path(self, path: Path) -> None:
         self._on_select(path)
         self.app.last_directory = path if path.is_dir() else path.parent
-        if self.app.screens[-1] is self:
-            self.app.close_screen()
-        else:  # `on_select` has opened a screen
-            self.app.screens.remove(self)
+        self.close()
+
+
+def find_export_path(target: Path, stem: str, suffix: str) -> Path:
+    """Return the chosen `target`, or an unused name if it is a directory. It overwrites nothing."""
+    if target.is_dir():
+        return find_unused_path(target / f"{stem}{suffix}")
+    path = target if target.suffix.lower() == suffix else target.with_name(target.name + suffix)
+    if path.exists():
+        raise FlappyLabError(f"{path} exists already.")
+    return path

@@ -1,18 +1,18 @@
 """What a player can do with a recording: replay it, race it, save it, and receive one."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
 from pathlib import Path
 
 import msgspec
 
 from assets.sprites import BirdSkin
 from game.app.core.app import App
-from game.app.navigation import create_screen
+from game.app.core.tasks import FrameTask
 from game.app.render.timeline import GIF_SECONDS, Timeline, simulate_timeline
-from game.app.shared import achievements, components
-from game.app.shared.export_paths import find_export_path
-from game.app.shared.file_dialog import FileDialog
-from game.app.shared.task_dialog import Task, run_task
+from game.app.routes import Route
+from game.app.shared import achievements, formatting
+from game.app.shared.dialogs import TaskDialog
+from game.app.shared.file_dialog import FileDialog, find_export_path
 from game.lab.recordings import SUFFIX, read_longest_recording, write_recordings
 from game.world.recording import EpisodeRecording
 from game.world.rules import TICKS_PER_SECOND
@@ -33,7 +33,7 @@ def format_course(recording: EpisodeRecording) -> str:
     """Name the rules, with the spacing only if it is not the usual one."""
     variant = recording.spec.variant
     suffix = ", wide" if variant.key.endswith("/wide") else ""
-    return components.format_rule_set(variant.rule_set) + suffix
+    return formatting.format_rule_set(variant.rule_set) + suffix
 
 
 def format_game(recording: EpisodeRecording) -> str:
@@ -55,19 +55,23 @@ def get_recorded_skin(app: App, recording: EpisodeRecording, is_received: bool) 
 def load_timeline(
     app: App, recording: EpisodeRecording, on_done: Callable[[Timeline], object]
 ) -> None:
-    run_task(app, "Loading the game…", simulate_timeline(recording), on_done)
+    app.open_screen(
+        TaskDialog, "Loading the game…", FrameTask(simulate_timeline(recording)), on_done
+    )
 
 
 def open_replay(app: App, recording: EpisodeRecording, is_received: bool = False) -> None:
     def open_screen(timeline: Timeline) -> None:
-        app.open_screen(create_screen("replay", app, timeline, is_received))
+        app.navigator.open_screen(app.create_screen(Route.REPLAY, timeline, is_received))
 
     load_timeline(app, recording, open_screen)
 
 
 def open_race(app: App, recording: EpisodeRecording, is_received: bool = False) -> None:
     def open_screen(timeline: Timeline) -> None:
-        app.open_screen(create_screen("ghost_race", app, timeline.recording, is_received))
+        app.navigator.open_screen(
+            app.create_screen(Route.GHOST_RACE, timeline.recording, is_received)
+        )
 
     load_timeline(app, recording, open_screen)
 
@@ -75,14 +79,14 @@ def open_race(app: App, recording: EpisodeRecording, is_received: bool = False) 
 def receive_files(app: App, paths: Sequence[Path]) -> None:
     """Add the recordings at `paths` to the history, and start a race against the best."""
 
-    def add_files() -> Task[list[tuple[EpisodeRecording, bool]]]:
+    def add_files() -> Generator[float, None, list[tuple[EpisodeRecording, bool]]]:
         added = []
         for index, path in enumerate(paths):
-            with app.report_errors():
+            with app.notifications.report_errors():
                 task = simulate_timeline(read_longest_recording(path))
                 recording = (yield from task).recording
                 is_received = True
-                with app.report_errors():  # a race needs no writable data directory
+                with app.notifications.report_errors():  # a race needs no writable data directory
                     is_received = app.recordings.add_recording(recording, True).is_received
                 added.append((recording, is_received))
             yield (index + 1) / len(paths)
@@ -90,12 +94,14 @@ def receive_files(app: App, paths: Sequence[Path]) -> None:
 
     def start_race(added: list[tuple[EpisodeRecording, bool]]) -> None:
         if len(added) > 1:
-            app.show_notification(f"{len(added):,} games are now in History. This is the best.")
+            app.notifications.show_message(
+                f"{len(added):,} games are now in History. This is the best."
+            )
         if added:
             best = max(added, key=lambda pair: pair[0].score)
-            app.open_screen(create_screen("ghost_race", app, *best))
+            app.navigator.open_screen(app.create_screen(Route.GHOST_RACE, *best))
 
-    run_task(app, "Checking the score…", add_files(), start_race)
+    app.open_screen(TaskDialog, "Checking the score…", FrameTask(add_files()), start_race)
 
 
 def choose_file_to_race(app: App) -> None:
@@ -107,15 +113,17 @@ def choose_file_to_race(app: App) -> None:
 def export_recording(app: App, recording: EpisodeRecording, is_received: bool = False) -> None:
     def write_file(target: Path) -> None:
         path = find_export_path(target, _format_file_stem(recording), SUFFIX)
-        player = recording.player or ("" if is_received else app.progress.name)
+        player = recording.player or ("" if is_received else app.profile.progress.name)
         write_recordings(path, [msgspec.structs.replace(recording, player=player)])
-        app.show_notification(f"Saved {path}. A friend drops it on their window to race it.")
+        app.notifications.show_message(
+            f"Saved {path}. A friend drops it on their window to race it."
+        )
 
     _choose_path(app, "Save this game for a friend", SUFFIX, True, write_file)
 
 
 def export_animation(app: App, recording: EpisodeRecording, is_received: bool = False) -> None:
-    def write_file(path: Path) -> Task[str]:
+    def write_file(path: Path) -> Generator[float, None, str]:
         timeline = yield from simulate_timeline(recording)
         yield from timeline.export_gif(path, get_recorded_skin(app, recording, is_received))
         is_cut = timeline.tick_count > GIF_SECONDS * TICKS_PER_SECOND
@@ -123,7 +131,9 @@ def export_animation(app: App, recording: EpisodeRecording, is_received: bool = 
 
     def start_task(target: Path) -> None:
         task = write_file(find_export_path(target, _format_file_stem(recording), ".gif"))
-        run_task(app, "Making the GIF…", task, app.show_notification)
+        app.open_screen(
+            TaskDialog, "Making the GIF…", FrameTask(task), app.notifications.show_message
+        )
 
     _choose_path(app, "Save a GIF", ".gif", True, start_task)
 
@@ -132,7 +142,7 @@ def _choose_path(
     app: App, title: str, suffix: str, is_export: bool, on_select: Callable[[Path], None]
 ) -> None:
     dialog = FileDialog(app, title, on_select, is_export, suffix=suffix, kind="game")
-    app.open_screen(dialog)
+    app.navigator.open_screen(dialog)
 
 
 def _format_file_stem(recording: EpisodeRecording) -> str:

@@ -8,7 +8,8 @@ from pygame import FRect
 from assets.palette import GOLD, RED
 from game.app.core.training_run import TrainingRun
 from game.app.shared import learning_curves
-from game.app.ui.canvas import Canvas, split_columns
+from game.app.shared.legacy import split_columns
+from game.app.ui.canvas import Canvas
 from game.lab.agent import Agent
 from game.lab.study.thesis_results import get_best_thesis_mean
 from game.world.rules import CustomRules

@@ -9,15 +9,16 @@ from pygame.typing import RectLike
 
 from assets.palette import BLUE, GOLD, INSET, MUTED, RED, TEXT
 from game.app.core.app import App
-from game.app.navigation import make_opener
-from game.app.shared import components
-from game.app.shared.dialogs import ListItem, open_agent_picker
+from game.app.routes import Route
+from game.app.shared import components, formatting
+from game.app.shared.dialogs import open_agent_picker
+from game.app.shared.legacy import split_columns
 from game.app.shared.variant_selectors import draw_rule_set_selector
 from game.app.train.draft import TrainingDraft
 from game.app.train.settings import SettingsPages
-from game.app.ui.canvas import Canvas, split_columns
+from game.app.ui.canvas import Canvas
 from game.app.ui.text_entry import TextState
-from game.app.ui.widgets import Widgets
+from game.app.ui.widgets import Action, Widgets
 from game.errors import USER_ERRORS, format_error
 from game.lab.training.config import TrainingConfig
 from game.lab.training.options import TrainingOptions
@@ -81,7 +82,7 @@ class TrainingForm:
         toggle_area, teach_area = split_columns((_PAGES_AREA.x, 530, _PAGES_AREA.w, 38), 2)
         ui.draw_button(toggle_area, caption, toggle, "row", icon=icon)
         ui.draw_button(
-            teach_area, "Teach it from your games", make_opener("teach", self._app), "row"
+            teach_area, "Teach it from your games", self._app.make_opener(Route.TEACH), "row"
         )
 
     def _select_option(self, option: str, value: object) -> None:
@@ -126,7 +127,7 @@ class TrainingForm:
         components.draw_label(canvas, "How it learns", (left, 172))
         ui.draw_radio_group(
             (left, 186, width, 40),
-            {name: components.ALGORITHM_NAMES[name] for name in _ALGORITHM_DESCRIPTIONS},
+            {name: formatting.ALGORITHM_NAMES[name] for name in _ALGORITHM_DESCRIPTIONS},
             algorithm,
             partial(self._select_option, "algorithm"),
         )
@@ -136,7 +137,7 @@ class TrainingForm:
             ui, self._app, (left, 316, width, 72), rule_set, self.draft.set_rule_set
         )
         canvas.draw_paragraph(
-            components.describe_rule_set(rule_set), (left, 394, width, 38), 13, MUTED
+            formatting.describe_rule_set(rule_set), (left, 394, width, 38), 13, MUTED
         )
         self._draw_message(canvas, (left, 434, width, 80))
         ui.draw_button(
@@ -149,11 +150,10 @@ class TrainingForm:
         )
 
     def _pick_initial_agent(self) -> None:
-        no_agent_item = ListItem("Nothing", "random weights", self._clear_initial_agent)
+        no_agent_item = Action("Nothing", self._clear_initial_agent, detail="random weights")
         open_agent_picker(self._app, "Start from", self._set_initial_agent, [no_agent_item])
 
     def _clear_initial_agent(self) -> None:
-        self._app.close_screen()
         self._set_initial_agent(None)
 
 

@@ -8,12 +8,13 @@ from pygame import FRect
 from assets.palette import GOLD, GREEN, INSET, MUTED, RED, TEXT
 from game.app.core.app import App
 from game.app.core.training_run import TrainingRun
-from game.app.navigation import create_screen
-from game.app.shared import components
+from game.app.routes import Route
+from game.app.shared import formatting, legacy
+from game.app.shared.legacy import split_columns
 from game.app.train import charts
 from game.app.train.snapshot_timeline import FIELD, MAP_PANEL, SIDE_PANEL
 from game.app.train.snapshot_view import SnapshotView
-from game.app.ui.canvas import Canvas, split_columns
+from game.app.ui.canvas import Canvas
 from game.app.ui.chart import format_compact_number
 from game.app.ui.widgets import Callback, Widgets
 from game.lab.agent import get_rule_set
@@ -67,8 +68,8 @@ class TrainingMonitor:
     def _open_with_agent(self, screen_name: str) -> None:
         """Open that screen with the trained agent, under the rules that it trained on."""
         app, name = self._app, self.training.name
-        app.select_variant(get_rule_set(read_metadata(app.store.resolve_path(name))))
-        app.open_screen(create_screen(screen_name, app, name))
+        app.profile.select_variant(get_rule_set(read_metadata(app.store.resolve_path(name))))
+        app.navigator.open_screen(app.create_screen(Route[screen_name.upper()], name))
 
     def _draw_statistics(self, canvas: Canvas, area: FRect, column_count: int) -> FRect:
         """Draw at the top of `area`, and return the rest of it."""
@@ -83,7 +84,7 @@ class TrainingMonitor:
             row, column = divmod(index, column_count)
             position = cells[column].x, content.y + row * _STATISTICS_ROW_HEIGHT
             color = colors.get(value, TEXT)
-            components.draw_statistic(canvas, name, value, position, cells[column].w, color)
+            legacy.draw_statistic(canvas, name, value, position, cells[column].w, color)
         bar = content.x, content.bottom, content.w, 8
         canvas.draw_progress_bar(bar, training.progress, GOLD, INSET)
         return FRect(area.x, panel.bottom + 8, area.w, area.h - panel.h - 8)
@@ -140,9 +141,9 @@ class TrainingMonitor:
             )
 
     def _resume_training(self) -> None:
-        self._app.start_training(TrainingOptions(self.training.name, resume=True))
-        assert self._app.training
-        self._app.training.offers_race = self.training.offers_race
+        self._app.training.start_run(TrainingOptions(self.training.name, resume=True))
+        assert self._app.training.run
+        self._app.training.run.offers_race = self.training.offers_race
 
 
 def _format_statistics(status: str, progress: TrainingProgress | None) -> dict[str, str]:
@@ -152,7 +153,7 @@ def _format_statistics(status: str, progress: TrainingProgress | None) -> dict[s
     remaining_seconds = progress.remaining_seconds if status in ("Training", "Paused") else None
     steps_label = f"Steps of {format_compact_number(progress.total_timesteps)}"
     best_label = "Best score"
-    best_text = components.format_score(best.total_score, best.crash_count) if best else "–"
+    best_text = formatting.format_score(best.total_score, best.crash_count) if best else "–"
     if best and best.crashing_state_count is not None:
         best_label, best_text = "Crashing states", f"{best.crashing_state_count:,}"
     time_label = "Time left, at most" if progress.awaits_proof else "Time left"

@@ -5,11 +5,11 @@ from functools import partial
 from game.app.core.app import App, Screen
 from game.app.core.training_run import TensorFlowPreloader
 from game.app.shared import components
-from game.app.shared.dialogs import ListDialog, ListItem
+from game.app.shared.dialogs import Picker
 from game.app.train.form import TrainingForm
 from game.app.train.monitor import TrainingMonitor
 from game.app.ui.chart import format_compact_number
-from game.app.ui.widgets import Widgets
+from game.app.ui.widgets import Action, Widgets
 from game.lab.training.config import TrainingConfig
 from game.lab.training.options import TrainingOptions
 from game.lab.training.selection import is_run_proven
@@ -32,7 +32,7 @@ class TrainScreen(Screen):
         return self.monitor is not None
 
     def update(self, seconds: float) -> None:
-        training = self.app.training
+        training = self.app.training.run
         if training is not (self.monitor and self.monitor.training):
             self.monitor = TrainingMonitor(self.app, training) if training else None
             self.focus = None
@@ -52,10 +52,10 @@ class TrainScreen(Screen):
             self.form.draw(ui)
 
     def _start_training(self, options: TrainingOptions, config: TrainingConfig) -> None:
-        self.app.start_training(options, self._preloader.take_job(config))
+        self.app.training.start_run(options, self._preloader.take_job(config))
 
     def _show_form(self) -> None:
-        self.app.training = None
+        self.app.training.run = None
         self.form.suggest_name()
 
 
@@ -64,25 +64,23 @@ def open_training(app: App, options: TrainingOptions, offers_race: bool = False)
 
     With `offers_race`, the primary button races the agent under its own rules.
     """
-    app.start_training(options)
-    assert app.training
-    app.training.offers_race = offers_race
-    app.open_screen(TrainScreen(app))
+    app.training.start_run(options)
+    assert app.training.run
+    app.training.run.offers_race = offers_race
+    app.navigator.open_screen(TrainScreen(app))
 
 
 def continue_training(app: App, entry: AgentEntry) -> None:
     """Offer to resume `entry` if it has training state, or to fine-tune a new agent from it."""
 
     def open_train_screen(options: TrainingOptions | None) -> None:
-        if isinstance(app.screens[-1], ListDialog):
-            app.close_screen()
         if options:
             open_training(app, options)
         else:
-            app.training = None
-            app.open_screen(TrainScreen(app, entry.name))
+            app.training.run = None
+            app.navigator.open_screen(TrainScreen(app, entry.name))
 
-    app.require_idle()
+    app.training.require_idle()
     latest = entry.path.with_name(LATEST_FILE_NAME)
     if not latest.exists() or is_run_proven(metadata := read_metadata(latest)):
         open_train_screen(None)
@@ -95,13 +93,11 @@ def continue_training(app: App, entry: AgentEntry) -> None:
         f"from {format_compact_number(metadata.step_count)} to {format_compact_number(steps)}"
     )
     items = [
-        ListItem(
-            "Carry on this run",
-            f"{step_range} steps",
-            resume,
-        ),
-        ListItem(
-            "Start a new agent from it", "with other settings", partial(open_train_screen, None)
+        Action("Carry on this run", resume, detail=f"{step_range} steps"),
+        Action(
+            "Start a new agent from it",
+            partial(open_train_screen, None),
+            detail="with other settings",
         ),
     ]
-    app.open_screen(ListDialog(app, f"Train {entry.name} more", items))
+    app.navigator.open_screen(Picker(app, f"Train {entry.name} more", items))

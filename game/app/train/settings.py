@@ -8,8 +8,8 @@ from pygame import FRect
 
 from assets.palette import GOLD, INSET, MUTED
 from game.app.shared import components
+from game.app.shared.legacy import split_columns
 from game.app.train.draft import TrainingDraft, get_setting_label
-from game.app.ui.canvas import split_columns
 from game.app.ui.text_entry import TextState
 from game.app.ui.widgets import Callback, Widgets
 from game.lab.training.fields import format_value

@@ -6,9 +6,10 @@ from pygame import Color, FRect
 
 from assets.palette import BORDER, MUTED, PANEL, TEXT
 from game.app.render.scene import FIELD_ASPECT_RATIO
-from game.app.shared import components
+from game.app.shared import formatting, legacy
+from game.app.shared.legacy import split_columns
 from game.app.train.snapshot_replay import SnapshotReplay, get_age_color
-from game.app.ui.canvas import Canvas, split_columns
+from game.app.ui.canvas import Canvas
 from game.app.ui.chart import format_compact_number
 from game.lab.evaluation.metrics import compute_pipes_per_crash
 
@@ -40,10 +41,10 @@ def draw_timeline(canvas: Canvas, area: FRect, replay: SnapshotReplay) -> FRect:
     steps = format_compact_number(info.step_count)
     statistics = {
         f"Bird {replay.selected_index + 1} of {count}": f"{steps} steps",
-        "Pipes per crash": components.format_score(info.total_score, info.crash_count),
+        "Pipes per crash": formatting.format_score(info.total_score, info.crash_count),
     }
     for cell, (name, value) in zip(split_columns(area, 2), statistics.items(), strict=True):
-        components.draw_statistic(canvas, name, value, (cell.x, cell.y + 6), cell.w - 16, color)
+        legacy.draw_statistic(canvas, name, value, (cell.x, cell.y + 6), cell.w - 16, color)
     slider = FRect(area.x + _AXIS_WIDTH, area.bottom - 24, area.w - _AXIS_WIDTH, 24)
     plot = FRect(slider.x, area.y + 64, slider.w, slider.y - area.y - 66)
     _draw_bars(canvas, plot.inflate(-2 * _KNOB_RADIUS, 0), replay)

@@ -9,12 +9,13 @@ from pygame import FRect
 from assets.palette import BORDER, MUTED
 from game.app.core.app import App
 from game.app.shared import components
+from game.app.shared.legacy import split_columns
 from game.app.train import policy_map_view
 from game.app.train.learning_gif_dialog import choose_gif_path
 from game.app.train.policy_map_view import RenderedMap, Size
 from game.app.train.snapshot_replay import Snapshot, SnapshotReplay, load_snapshots
 from game.app.train.snapshot_timeline import FIELD, MAP_PANEL, draw_timeline
-from game.app.ui.canvas import Canvas, split_columns
+from game.app.ui.canvas import Canvas
 from game.app.ui.widgets import Widgets
 
 POLL_INTERVAL_SECONDS = 0.2
@@ -97,7 +98,7 @@ class SnapshotView:
                 self.replay.set_snapshots(snapshots)
             elif snapshots:
                 app = self._app
-                self.replay = SnapshotReplay(snapshots, app.preferences, app.get_next_seed)
+                self.replay = SnapshotReplay(snapshots, app.profile.preferences, app.get_next_seed)
         elif not self._pending_load and self._seconds_to_poll <= 0:
             self._seconds_to_poll = POLL_INTERVAL_SECONDS
             loaded = self.replay.snapshots if self.replay else ()

@@ -11,13 +11,14 @@ from game.app.play.classic import PlayScreen
 from game.app.render.playback import AgentPlayback
 from game.app.render.scene import BirdState, RenderState, Scene
 from game.app.render.timestep import FixedTimestep
-from game.app.shared import components
-from game.app.shared.dialogs import ListDialog, ListItem
+from game.app.shared import components, formatting, legacy
+from game.app.shared.dialogs import Picker
+from game.app.shared.legacy import split_columns
 from game.app.train import teaching
 from game.app.train.screen import open_training
 from game.app.train.teaching import MIN_MINUTES, RECOMMENDED_MINUTES, Demonstrations, Sufficiency
-from game.app.ui.canvas import Canvas, split_columns
-from game.app.ui.widgets import Widgets
+from game.app.ui.canvas import Canvas
+from game.app.ui.widgets import Action, Widgets
 from game.app.versus.lobby import VersusScreen
 from game.jobs import BackgroundJob
 from game.lab.agent import load_agent
@@ -58,9 +59,9 @@ class TeachScreen(Screen):
         self.training: TrainingRun | None = None  # on the player's history, until it ends
         self._error = ""
         self._timestep = FixedTimestep()
-        self._empty_scene = Scene(app.preferences)
+        self._empty_scene = Scene(app.profile.preferences)
         self._groups = teaching.list_demonstrations(app.recordings)
-        self.rule_set = app.variant.rule_set
+        self.rule_set = app.profile.variant.rule_set
         if self._groups and not self.demonstrations.entries:
             self.rule_set = self._groups[0].rule_set
         self._select_rule_set(self.rule_set)
@@ -76,7 +77,7 @@ class TeachScreen(Screen):
         return bool(self.playback or self.training)
 
     def update(self, seconds: float) -> None:
-        if not self.training and teaching.is_teaching(self.app.training):
+        if not self.training and teaching.is_teaching(self.app.training.run):
             self._follow_training()  # which began before this screen was opened
         if self.training and not self.training.job.is_running:
             self._error = self.training.job.error
@@ -84,7 +85,7 @@ class TeachScreen(Screen):
             self._load_taught_agent()
         if self.evaluation:
             self.evaluation.poll()
-        if self.playback and not self.app.preferences.reduced_motion:
+        if self.playback and not self.app.profile.preferences.reduced_motion:
             self.playback.scene.update(seconds)
             for _ in range(self._timestep.advance(seconds)):
                 self.playback.step()
@@ -117,7 +118,7 @@ class TeachScreen(Screen):
     def _draw_demonstrations(self, ui: Widgets, area: FRect) -> None:
         canvas, group = ui.canvas, self.demonstrations
         canvas.draw_text("Your play", (area.x, area.y + 12), 22, GOLD, "display")
-        name = components.format_rule_set(self.rule_set)
+        name = formatting.format_rule_set(self.rule_set)
         if len(self._groups) > 1:
             rect = area.x, area.y + 40, area.w, 36
             ui.draw_button(rect, name, self._open_picker, icon="list", enabled=not self.training)
@@ -126,7 +127,7 @@ class TeachScreen(Screen):
         statistics = {"Time": _format_duration(group.minutes), "Games": f"{len(group.entries):,}"}
         cells = split_columns((area.x, area.y + 106, area.w, 0), 2)
         for cell, (label, value) in zip(cells, statistics.items(), strict=True):
-            components.draw_statistic(canvas, label, value, cell.topleft, cell.w)
+            legacy.draw_statistic(canvas, label, value, cell.topleft, cell.w)
 
         heading, advice, color = _VERDICTS[group.sufficiency]
         if not group.entries:
@@ -202,18 +203,17 @@ class TeachScreen(Screen):
 
     def _open_picker(self) -> None:
         def select(rule_set: RuleSet) -> None:
-            self.app.close_screen()
             self._select_rule_set(rule_set)
 
         items = [
-            ListItem(
-                components.format_rule_set(group.rule_set),
-                _format_duration(group.minutes),
+            Action(
+                formatting.format_rule_set(group.rule_set),
                 partial(select, group.rule_set),
+                detail=_format_duration(group.minutes),
             )
             for group in self._groups
         ]
-        self.app.open_screen(ListDialog(self.app, "Which games?", items))
+        self.app.navigator.open_screen(Picker(self.app, "Which games?", items))
 
     def _select_rule_set(self, rule_set: RuleSet) -> None:
         self.rule_set, self._error = rule_set, ""
@@ -228,12 +228,14 @@ class TeachScreen(Screen):
     def _load_taught_agent(self) -> None:
         self._clear_taught_agent()
         store = self.app.store
-        with self.app.report_errors():
+        with self.app.notifications.report_errors():
             entry = teaching.find_taught_agent(store, self.rule_set)
             if not (entry and entry.metadata and entry.metadata.dataset):
                 return
             self._dataset = entry.metadata.dataset
-            self.playback = AgentPlayback(self.app, load_agent(store, entry.name))
+            self.playback = AgentPlayback(
+                self.app.profile.preferences, load_agent(store, entry.name)
+            )
             self.playback.start_episode(self.app.get_next_seed(), self._get_variant())
             arguments = store, entry.name, self._get_variant()
             self.evaluation = BackgroundJob()
@@ -245,20 +247,20 @@ class TeachScreen(Screen):
         self.playback = self.evaluation = self.focus = None
 
     def _start_teaching(self) -> None:
-        self.app.start_training(teaching.create_teaching_options(self.app.store, self.rule_set))
+        self.app.training.start_run(teaching.create_teaching_options(self.app.store, self.rule_set))
         self._follow_training()
 
     def _follow_training(self) -> None:
-        self.training, self.shows_training, self._error = self.app.training, True, ""
+        self.training, self.shows_training, self._error = self.app.training.run, True, ""
         self._clear_taught_agent()
 
     def _open_play(self) -> None:
-        self.app.select_variant(self.rule_set)
-        self.app.open_screen(PlayScreen(self.app))
+        self.app.profile.select_variant(self.rule_set)
+        self.app.navigator.open_screen(PlayScreen(self.app))
 
     def _open_race(self, name: str) -> None:
-        self.app.select_variant(*self._get_variant())
-        self.app.open_screen(VersusScreen(self.app, name))
+        self.app.profile.select_variant(*self._get_variant())
+        self.app.navigator.open_screen(VersusScreen(self.app, name))
 
     def _continue_training(self, name: str) -> None:
         options = teaching.create_continuation_options(self.app.store, name, self.rule_set)
@@ -286,7 +288,7 @@ def _draw_scores(
     for index, (label, score, crash_count, color) in enumerate(rows):
         y = area.y + 28 + 52 * index
         canvas.draw_text(label, (area.x, y), 15, face="bold")
-        text = components.format_score(score, crash_count)
+        text = formatting.format_score(score, crash_count)
         canvas.draw_text(text, (area.right, y), 22, color, "display", "midright")
         fraction = compute_pipes_per_crash(score, crash_count) / highest
         canvas.draw_progress_bar((area.x, y + 16, area.w, 10), fraction, color, INSET)

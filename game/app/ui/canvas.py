@@ -1,6 +1,6 @@
 """Drawing in a 960 x 600 layout space that is scaled to fit the window."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from itertools import product
@@ -13,8 +13,10 @@ from assets import icons
 from assets.fonts import FontFace
 from assets.palette import BACKGROUND, DARK, OVERLAY, PANEL, TEXT
 from game.app.ui import text_layout
+from game.app.ui.layout import HEIGHT, WIDTH, FontSize
 
-WIDTH, HEIGHT = 960, 600
+type Position = Point | FRect  # a rect stands for its anchor point
+
 MAX_TEXT_LENGTH = 600
 
 
@@ -27,6 +29,7 @@ class Canvas:
         self._origin = (
             pygame.Vector2(surface.size) - (WIDTH * self.scale, HEIGHT * self.scale)
         ) / 2
+        self.prefetch_requests: list[Callable[[], object]] = []  # the window runs them in a thread
 
     @property
     def window_rect(self) -> FRect:
@@ -44,6 +47,9 @@ class Canvas:
         corner = round(self.to_pixel_point(area.topleft))
         opposite = round(self.to_pixel_point(area.bottomright))
         return Rect(corner, opposite - corner)
+
+    def to_layout_rect(self, rect: Rect) -> FRect:
+        return FRect(self.to_layout_point(rect.topleft), pygame.Vector2(rect.size) / self.scale)
 
     def to_pixel_length(self, units: float) -> int:
         return max(round(units * self.scale), 1)
@@ -80,23 +86,27 @@ class Canvas:
         rect = self.to_pixel_rect(area)
         self.surface.blit(_render_overlay(self.surface.size), rect, rect)
 
-    def draw_image(self, image: Surface, position: Point, anchor: str = "center") -> None:
+    def draw_image(self, image: Surface, position: Position, anchor: str = "center") -> None:
+        if isinstance(position, FRect):
+            position = getattr(position, anchor)
         self.surface.blit(image, image.get_rect(**{anchor: round(self.to_pixel_point(position))}))
 
-    def draw_icon(self, name: str, position: Point, size: float = 18, color: str = TEXT) -> None:
+    def draw_icon(self, name: str, position: Position, size: float = 18, color: str = TEXT) -> None:
         self.draw_image(icons.render_icon(name, self.to_pixel_length(size), color), position)
 
     def draw_text(
         self,
         text: str,
-        position: Point,
-        size: float = 15,
+        position: Position,
+        size: float = FontSize.BODY,
         color: str = TEXT,
         face: FontFace = "body",
         anchor: str = "midleft",
         width: float = WIDTH,
     ) -> float:
-        """Draw one line, truncated to `width`, and return the width drawn."""
+        """Draw one line, truncated to `width` or to a rect's, and return the width drawn."""
+        if isinstance(position, FRect):
+            width = min(width, position.w)
         line = _render_line(
             text, face, self.to_pixel_length(size), color, self.to_pixel_length(width)
         )
@@ -121,7 +131,7 @@ class Canvas:
         block = _render_paragraph(text, pixel_size, TEXT, self.to_pixel_length(width), False)
         return block.height / self.scale
 
-    def draw_headline(self, text: str, position: Point, size: float, color: str = TEXT) -> None:
+    def draw_headline(self, text: str, position: Position, size: float, color: str = TEXT) -> None:
         """Draw outlined text, which is legible on any background."""
         self.draw_image(_render_outlined(text, self.to_pixel_length(size), color), position)
 
@@ -174,10 +184,3 @@ def _render_overlay(size: tuple[int, int]) -> Surface:
     overlay = Surface(size, pygame.SRCALPHA)
     overlay.fill(OVERLAY)
     return overlay
-
-
-def split_columns(area: RectLike, count: int, gap: float = 8) -> list[FRect]:
-    """Split `area` into `count` equal columns, `gap` apart."""
-    area = FRect(area)
-    width = (area.w - gap * (count - 1)) / count
-    return [FRect(area.x + index * (width + gap), area.y, width, area.h) for index in range(count)]

@@ -8,6 +8,7 @@ from pygame.typing import RectLike
 
 from assets.palette import MUTED
 from game.app.ui.commands import Command
+from game.app.ui.layout import SMALL_BUTTON_HEIGHT, Column, FontSize, Row
 from game.app.ui.widgets import Widgets
 
 _FOOTER_HEIGHT = 34
@@ -29,18 +30,17 @@ class ScrollList:
         self._scroll_by(0)
         end_index = min(self._first_index + self._visible_count, row_count)
         for index in range(self._first_index, end_index):
-            yield index, self._get_row_rect(index - self._first_index)
+            position = index - self._first_index
+            with ui.name_widgets(f"row {position}"):  # the focus stays put while rows scroll
+                yield index, self._get_row_rect(position)
         if row_count > self._visible_count:
-            left, top = self._area.left, self._area.bottom - 28
-            for caption, x, offset in (("up", left, -1), ("down", self._area.right - 64, 1)):
-                page = partial(self._scroll_by, offset * self._visible_count)
-                ui.draw_button(
-                    (x, top, 64, 28), f"Page {caption}", page, icon=caption, show_caption=False
-                )
+            footer = Row(Column(self._area).take_last(SMALL_BUTTON_HEIGHT))
+            buttons = {"up": (footer.take(64), -1), "down": (footer.take_last(64), 1)}
+            for icon, (area, sign) in buttons.items():
+                page = partial(self._scroll_by, sign * self._visible_count)
+                ui.draw_button(area, f"Page {icon}", page, icon=icon, show_caption=False)
             range_text = f"{self._first_index + 1}–{end_index} of {row_count}"
-            ui.canvas.draw_text(
-                range_text, (self._area.centerx, top + 14), 13, MUTED, anchor="center"
-            )
+            ui.canvas.draw_text(range_text, footer.rest, FontSize.SMALL, MUTED, anchor="center")
 
     def handle_command(self, ui: Widgets, command: Command) -> bool:
         """Scroll on the wheel, the page keys, or an arrow at the first or last visible row."""
@@ -51,7 +51,7 @@ class ScrollList:
             "page_down": self._visible_count,
         }
         for arrow, row, offset in (("up", 0, -1), ("down", self._visible_count - 1, 1)):
-            if ui.focused_control and ui.focused_control.key == tuple(self._get_row_rect(row)):
+            if ui.focused_control and ui.focused_control.key[0] == f"row {row}":
                 offsets[arrow] = offset
         previous_index = self._first_index
         self._scroll_by(offsets.get(command, 0))

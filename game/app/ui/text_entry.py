@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import pygame
+from pygame.typing import RectLike
 from pygame_gui import UIManager
 from pygame_gui.elements import UITextEntryLine
 
@@ -21,6 +22,7 @@ class TextState:
     """The text of an entry. It outlives the widget, which is recreated on resize."""
 
     text: str = ""
+    is_suggestion: bool = False  # until it is edited, focusing it selects all of it
 
 
 class TextEntry(UITextEntryLine):
@@ -29,7 +31,11 @@ class TextEntry(UITextEntryLine):
     pygame-gui's renderer has one font and one direction, and raises on zero-width characters.
     """
 
-    def __init__(self, canvas: Canvas, area: pygame.FRect, manager: UIManager) -> None:
+    def __init__(
+        self, canvas: Canvas, area: RectLike, state: TextState, manager: UIManager
+    ) -> None:
+        area = pygame.FRect(area)
+        self.state = state
         super().__init__(canvas.to_pixel_rect(area), manager)
         self._canvas = canvas
         self._area = area
@@ -42,16 +48,27 @@ class TextEntry(UITextEntryLine):
     def rebuild(self) -> None:
         """Create no drawable shape; without one, the base class only edits the text."""
 
-    def sync_text(self, text: str) -> None:
-        """Display the supported characters of `text`; a path may contain any character."""
+    def is_at(self, canvas: Canvas, area: RectLike) -> bool:
+        return canvas is self._canvas and self._area == pygame.FRect(area)
+
+    def _sync_text(self) -> None:
+        """Display the supported characters of `state.text`; a path may contain any character."""
+        text = self.state.text
         if text not in (self._synced_text, self.text):
             self.set_text("".join(filter(text_layout.is_displayable, text[:MAX_LENGTH])))
-            self.select_range = [0, 0]
+            self._select_suggestion()
         self._synced_text = text
+
+    def _select_suggestion(self) -> None:
+        is_selected = self.state.is_suggestion and self.is_focused
+        self.select_range = [0, len(self.text) if is_selected else 0]
 
     def focus(self) -> None:
         super().focus()  # type: ignore[no-untyped-call]
         self.cursor_has_moved_recently = True
+        if self.state.is_suggestion:
+            self.selection_in_progress = False
+            self._select_suggestion()
         pygame.key.start_text_input()
 
     def unfocus(self) -> None:
@@ -60,6 +77,13 @@ class TextEntry(UITextEntryLine):
         pygame.key.stop_text_input()
 
     def process_event(self, event: pygame.Event) -> bool:
+        previous_text = self.text
+        is_consumed = self._edit_text(event)
+        if self.text != previous_text:
+            self.state.text, self.state.is_suggestion = self.text, False
+        return is_consumed
+
+    def _edit_text(self, event: pygame.Event) -> bool:
         if event.type == pygame.TEXTINPUT:
             self._insert_text(event.text)
             return self.is_focused
@@ -72,6 +96,7 @@ class TextEntry(UITextEntryLine):
         return super().process_event(event)
 
     def draw(self) -> None:
+        self._sync_text()
         canvas = self._canvas
         canvas.draw_panel(self._area, ENTRY_BORDER, 9)
         canvas.draw_panel(self._area.inflate(-2, -2), INSET, 8)

@@ -10,7 +10,7 @@ from assets.palette import GREEN, MUTED
 from assets.sprites import BirdSkin
 from game.app.core.app import App, Screen
 from game.app.gameplay.cards import ResultButton
-from game.app.navigation import create_screen
+from game.app.routes import Route
 from game.app.shared import components
 from game.app.shared.dialogs import open_agent_picker
 from game.app.ui.widgets import ButtonStyle, Callback, Widgets
@@ -31,21 +31,21 @@ class VersusScreen(RaceScreen):
         """`agent` is a policy, an agent's name or file, or the name of a built-in opponent."""
         self._listed_key = ""  # of the variant that `_opponents` is for
         self._opponents: list[RaceOpponent] = []
-        self._was_training = app.is_training
+        self._was_training = app.training.is_running
         self._selected_name: str | None = None  # of one of `_opponents`
         self._other_policy: BasePolicy | None = None  # replaces the listed opponents
         if isinstance(agent, BasePolicy):
             self._other_policy = agent
         elif agent and _is_reserved_name(app, agent, *CHARACTERS):
             self._selected_name = agent.title()
-            if not load_opponents(app.variant):
-                app.show_notification(f"{agent.title()} does not fly custom courses.")
+            if not load_opponents(app.profile.variant):
+                app.notifications.show_message(f"{agent.title()} does not fly custom courses.")
         elif agent:
             self._other_policy = load_agent(app.store, agent)
         super().__init__(app)
 
     def create_opponent(self) -> RaceOpponent:
-        app, variant = self.app, self.app.variant
+        app, variant = self.app, self.app.profile.variant
         if self._listed_key != variant.key:
             self._opponents = list_opponents(app.store, variant)
             self._listed_key = variant.key
@@ -72,11 +72,11 @@ class VersusScreen(RaceScreen):
 
     def update(self, seconds: float) -> None:
         super().update(seconds)
-        if self._was_training and not self.app.is_training:
+        if self._was_training and not self.app.training.is_running:
             self._listed_key = ""  # the run may have saved an opponent
             if self.state == "ready":
                 self.on_resume()
-        self._was_training = self.app.is_training
+        self._was_training = self.app.training.is_running
 
     def on_resume(self) -> None:
         self._listed_key = ""
@@ -98,8 +98,8 @@ class VersusScreen(RaceScreen):
             row.y += row.h + _GAP
         _draw_row(ui, row, "Rival", "rival", "Learns each time you win", self._open_rival)
         row = row.move_to(y=row.bottom + _GAP, h=_BUTTON_HEIGHT)
-        rule_set = self.app.variant.rule_set
-        if isinstance(rule_set, CustomRules) and not load_opponents(self.app.variant):
+        rule_set = self.app.profile.variant.rule_set
+        if isinstance(rule_set, CustomRules) and not load_opponents(self.app.profile.variant):
             train = partial(self._train_opponent, rule_set)
             style: ButtonStyle = "row" if self._opponents else "primary"
             ui.draw_button(row, "Train an opponent", train, style, icon="plus")
@@ -114,15 +114,14 @@ class VersusScreen(RaceScreen):
         self.reset_game()
 
     def _open_picker(self) -> None:
-        describe = components.describe_agent
-        open_agent_picker(self.app, "Race an agent", self._select_agent, describe_agent=describe)
+        open_agent_picker(self.app, "Race an agent", self._select_agent)
 
     def _select_agent(self, name: str) -> None:
         self._other_policy = load_agent(self.app.store, name)
         self.reset_game()
 
     def _open_rival(self) -> None:
-        self.app.open_screen(create_screen("rival", self.app))
+        self.app.navigator.open_screen(self.app.create_screen(Route.RIVAL))
 
     def _train_opponent(self, course: CustomRules) -> None:
         from game.app.train.screen import open_training  # it imports this module
@@ -135,7 +134,7 @@ class VersusScreen(RaceScreen):
 def create_versus_screen(app: App, agent: str | BasePolicy | None = None) -> Screen:
     """Return the screen of `flappy versus AGENT`."""
     if isinstance(agent, str) and _is_reserved_name(app, agent, "Rival"):
-        return create_screen("rival", app)
+        return app.create_screen(Route.RIVAL)
     return VersusScreen(app, agent)
 
 

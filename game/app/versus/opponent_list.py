@@ -4,7 +4,7 @@ from contextlib import suppress
 
 import msgspec
 
-from game.app.shared import components
+from game.app.shared import formatting
 from game.app.versus.race import RaceOpponent
 from game.errors import USER_ERRORS
 from game.lab.agent import Agent, BasePolicy, load_agent
@@ -38,7 +38,7 @@ def list_opponents(store: AgentStore, variant: GameVariant) -> list[RaceOpponent
 def wrap_policy(policy: BasePolicy, variant: GameVariant) -> RaceOpponent:
     """Return `policy` as an opponent with no handicap."""
     if isinstance(policy, Agent):
-        rules_name = components.format_rule_set(policy.rule_set)
+        rules_name = formatting.format_rule_set(policy.rule_set)
         description = f"An AI that learned to fly on {rules_name}. It has no handicap."
         is_custom = any(isinstance(each.rule_set, CustomRules) for each in (policy, variant))
         if is_custom and GameVariant(policy.rule_set).rules != variant.rules:

@@ -16,7 +16,7 @@ from game.app.gameplay.cards import ResultButton
 from game.app.gameplay.hud import Milestone, Standing
 from game.app.gameplay.screen import GameplayScreen
 from game.app.render.scene import BirdState
-from game.app.shared import components
+from game.app.shared import components, legacy
 from game.app.ui.widgets import Widgets
 from game.app.versus.opponent_bird import OpponentBird
 from game.errors import FlappyLabError, format_error
@@ -61,7 +61,9 @@ class RaceScreen(GameplayScreen):
         return self.opponent_bird.score
 
     def get_record(self, opponent: RaceOpponent) -> MatchRecord:
-        return self.app.scores.get_record(self.episode.spec.variant.key, opponent.record_key or "")
+        return self.app.profile.scores.get_record(
+            self.episode.spec.variant.key, opponent.record_key or ""
+        )
 
     def reset_game(self) -> None:
         super().reset_game()
@@ -77,7 +79,7 @@ class RaceScreen(GameplayScreen):
 
     def request_flap(self) -> None:
         if self._policy_error:
-            self.app.show_error(self._policy_error)
+            self.app.notifications.show_error(self._policy_error)
         else:
             super().request_flap()
 
@@ -122,7 +124,9 @@ class RaceScreen(GameplayScreen):
             self.app.play_sound("lose" if outcome == "loss" else "win")
             if key := self.opponent.record_key:
                 variant_key = self.episode.spec.variant.key
-                self.app.update_scores(lambda scores: scores.add_match(variant_key, key, outcome))
+                self.app.profile.update_scores(
+                    lambda scores: scores.add_match(variant_key, key, outcome)
+                )
 
     def draw_over_field(self, ui: Widgets) -> None:
         if self.state == "running" and self.opponent_bird.bird.crashed:
@@ -142,7 +146,7 @@ class RaceScreen(GameplayScreen):
             counts = {"Won": record.wins, "Drawn": record.draws, "Lost": record.losses}
             for column, (name, count) in enumerate(counts.items()):
                 position = area.x + 86 * column, area.bottom - 48
-                components.draw_statistic(canvas, name, f"{count:,}", position, 80)
+                legacy.draw_statistic(canvas, name, f"{count:,}", position, 80)
 
     def draw_result(self, ui: Widgets) -> None:
         hud.draw_result_heading(ui.canvas, *_HEADINGS[self.outcome])
@@ -168,4 +172,4 @@ class RaceScreen(GameplayScreen):
             yield
         except FlappyLabError as error:
             self._policy_error = format_error(error)
-            self.app.show_error(self._policy_error)
+            self.app.notifications.show_error(self._policy_error)

@@ -6,7 +6,7 @@ from assets.palette import GOLD, GREEN
 from game.app.core.app import App
 from game.app.gameplay.hud import FIELD
 from game.app.shared.dialogs import ConfirmDialog, NameDialog
-from game.app.ui.canvas import split_columns
+from game.app.shared.legacy import split_columns
 from game.app.ui.widgets import Widgets
 from game.app.versus import rival_panels
 from game.app.versus.race import RaceOpponent, RaceScreen
@@ -32,7 +32,7 @@ class RivalScreen(RaceScreen):
         return self.session.agent is not None and not self.session.is_training
 
     def create_opponent(self) -> RaceOpponent:
-        if self.session.rival.variant.key != self.app.variant.key:
+        if self.session.rival.variant.key != self.app.profile.variant.key:
             self.session.close()
             self.session = RivalSession(self.app)
         agent = self.session.agent
@@ -84,7 +84,7 @@ class RivalScreen(RaceScreen):
 
     def draw_left_panel(self, ui: Widgets, area: FRect) -> None:
         rival = self.session.rival
-        record = find_highest_level_beaten(self.app.scores, rival.variant)
+        record = find_highest_level_beaten(self.app.profile.scores, rival.variant)
         rival_panels.draw_levels(ui.canvas, area, rival, record)
         keep_rect, restart_rect = split_columns(area.move_to(y=area.bottom - 36, h=36), 2)
         ui.draw_button(keep_rect, "Keep it…", self._ask_for_name, enabled=self.can_race)
@@ -105,10 +105,14 @@ class RivalScreen(RaceScreen):
         app, rival = self.app, self.session.rival
 
         def keep_agent(name: str) -> None:
-            app.show_notification(f"{rival.keep_as_agent(app.store, name)} is now in Agents.")
+            app.notifications.show_message(
+                f"{rival.keep_as_agent(app.store, name)} is now in Agents."
+            )
 
         name = app.store.find_unused_name(f"rival-level-{rival.level.level}")
-        app.open_screen(NameDialog(app, "Keep this level as an agent", name, "Keep", keep_agent))
+        app.navigator.open_screen(
+            NameDialog(app, "Keep this level as an agent", name, "Keep", keep_agent)
+        )
 
     def _confirm_start_over(self) -> None:
         def start_over() -> None:
@@ -118,6 +122,6 @@ class RivalScreen(RaceScreen):
         detail = (
             "This rival forgets all that it has learned, and is level 1 again. Your record stays."
         )
-        self.app.open_screen(
+        self.app.navigator.open_screen(
             ConfirmDialog(self.app, "Start over?", detail, "Start over", start_over, "danger")
         )

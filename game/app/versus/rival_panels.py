@@ -4,8 +4,9 @@ from pygame import FRect
 
 from assets import sprites
 from assets.palette import BORDER, GOLD, GREEN, INSET, MUTED, RED, TEXT
-from game.app.shared import components
-from game.app.ui.canvas import Canvas, split_columns
+from game.app.shared import components, formatting, legacy
+from game.app.shared.legacy import split_columns
+from game.app.ui.canvas import Canvas
 from game.app.versus.rival_session import RivalSession
 from game.lab.training.rival import Rival
 from game.world.rules import TICKS_PER_SECOND
@@ -15,7 +16,7 @@ _ROW_HEIGHT = 31
 
 
 def format_skill(level: RivalLevel) -> str:
-    return components.format_score(level.total_score, level.crash_count)
+    return formatting.format_score(level.total_score, level.crash_count)
 
 
 def format_practice_time(step_count: int) -> str:
@@ -28,7 +29,7 @@ def draw_levels(canvas: Canvas, area: FRect, rival: Rival, highest_level_beaten:
     record = f"Level {highest_level_beaten}" if highest_level_beaten else "None yet"
     color = GOLD if highest_level_beaten else MUTED
     position = area.x, area.y + 8
-    components.draw_statistic(canvas, "Highest level you beat", record, position, area.w, color)
+    legacy.draw_statistic(canvas, "Highest level you beat", record, position, area.w, color)
     components.draw_label(canvas, "Level", (area.x + 6, area.y + 68))
     components.draw_label(canvas, "Pipes a game", (area.right - 8, area.y + 68), "midright")
     reached = {level.level: level for level in rival.levels}
@@ -75,7 +76,7 @@ def draw_status(canvas: Canvas, area: FRect, session: RivalSession) -> None:
         "Has played": format_practice_time(step_count),
     }
     for cell, (name, value) in zip(split_columns(area, 2), statistics.items(), strict=True):
-        components.draw_statistic(canvas, name, value, (cell.x, area.bottom - 48), cell.w)
+        legacy.draw_statistic(canvas, name, value, (cell.x, area.bottom - 48), cell.w)
 
 
 def _describe_status(session: RivalSession) -> tuple[str, str, str]:

@@ -18,7 +18,9 @@ class RivalSession:
 
     def __init__(self, app: App) -> None:
         self._app = app
-        self.rival = Rival(app.store.data_directory, app.variant, app.show_error)
+        self.rival = Rival(
+            app.store.data_directory, app.profile.variant, app.notifications.show_error
+        )
         self.agent: Agent | None = None  # of `rival.level`; None if it cannot be loaded
         self.error = ""  # why it cannot be loaded or trained
         self._job: BackgroundJob[int] | None = None
