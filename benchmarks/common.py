@@ -14,12 +14,18 @@ from unittest.mock import patch
 
 import psutil
 
+from game.jobs import run_to_completion
 from game.lab.agent import Agent, get_rule_set
-from game.lab.evaluation.metrics import format_pipes_per_crash
+from game.lab.analysis.reachability import verify_policy
+from game.lab.evaluation.metrics import (
+    compute_pipes_per_crash,
+    format_pipes_per_crash,
+    get_exact_pipes_per_crash,
+)
 from game.lab.evaluation.results import evaluate_policy
 from game.world.rules import GameVariant
-from saves.agent_store import AgentStore
-from saves.checkpoint import Checkpoint, read_checkpoint
+from saves.agent_store import PRETRAINED_DIRECTORY, AgentStore
+from saves.checkpoint import SUFFIX, Checkpoint, read_checkpoint
 from saves.names import BEST_FILE_NAME
 
 FLAPPY = str(Path(sys.executable).with_name("flappy"))
@@ -81,7 +87,17 @@ def record_run(
     return record
 
 
-def measure_skill(
+def load_pretrained_agent(name: str) -> Agent:
+    return Agent(read_checkpoint(PRETRAINED_DIRECTORY / f"{name}{SUFFIX}"), name)
+
+
+def compute_exact_pipes_per_crash(agent: Agent) -> float:
+    """On the standard spacing of its own rules. It is inf if some episodes never end."""
+    verification = run_to_completion(verify_policy(agent, GameVariant(agent.rule_set))).result
+    return get_exact_pipes_per_crash(verification).value
+
+
+def measure_pipes_per_crash(
     checkpoint: Checkpoint | None, seed: int = REPORTED_EPISODE_SEED
 ) -> tuple[float, str]:
     """Return the pipes per crash on its own difficulty, as a number and as text.
@@ -96,7 +112,11 @@ def measure_skill(
     for result in evaluate_policy(Agent(checkpoint), variant, seed=seed):
         if result.crash_count >= MAX_CRASH_COUNT:
             break
-    return result.pipes_per_crash, format_pipes_per_crash(result.total_score, result.crash_count)
+    totals = result.total_score, result.crash_count
+    return compute_pipes_per_crash(*totals), format_pipes_per_crash(*totals)
+
+
+measure_skill = measure_pipes_per_crash
 
 
 def _add_if_new(record: RunRecord, checkpoint: Checkpoint) -> None:

@@ -62,23 +62,24 @@ def get_dataset_path(store: AgentStore) -> Path:
     return store.data_directory / "dataset.flappy"
 
 
-def measure_skill(agent: Agent) -> float:
+def measure_pipes_per_crash(agent: Agent) -> float:
     """Without a crash, this is EPISODE_COUNT * MAX_SCORE, a lower bound."""
     job = evaluate_policy(agent, VARIANT, EPISODE_COUNT, MAX_SCORE, REPORTED_EPISODE_SEED)
-    return run_to_completion(job).pipes_per_crash
+    result = run_to_completion(job)
+    return compute_pipes_per_crash(result.total_score, result.crash_count)
 
 
 def compare_methods(player: str, minutes: int, seed: int) -> list[float]:
     """Return the pipes per crash of the dataset, and of each method's agent."""
     with create_temporary_store() as store:
         summary = write_dataset(store, player, minutes, seed)
-        skills = [compute_pipes_per_crash(summary.total_score, summary.crash_count)]
+        figures = [compute_pipes_per_crash(summary.total_score, summary.crash_count)]
         for method in METHODS:
             path = get_dataset_path(store)
             options = TrainingOptions(method, offline=path, algorithm=method, seed=seed)
             run_to_completion(train(store, options, is_single_threaded=True))
-            skills.append(measure_skill(load_agent(store, method)))
-    return skills
+            figures.append(measure_pipes_per_crash(load_agent(store, method)))
+    return figures
 
 
 def time_default_command(player: str, seeds: range) -> Iterator[tuple[float, float, float]]:
@@ -88,11 +89,11 @@ def time_default_command(player: str, seeds: range) -> Iterator[tuple[float, flo
             summary = write_dataset(store, player, TARGET_MINUTES, seed)
             command = FLAPPY, "train", RUN_NAME, "--offline", get_dataset_path(store)
             record = record_run([*command, "--seed", seed])
-        skill = measure_skill(Agent(record.get_best()))
-        click.echo(f"{player}, seed {seed}: {skill:,.0f} in {record.seconds:.1f} s", err=True)
+        figure = measure_pipes_per_crash(Agent(record.get_best()))
+        click.echo(f"{player}, seed {seed}: {figure:,.0f} in {record.seconds:.1f} s", err=True)
         yield (
             compute_pipes_per_crash(summary.total_score, summary.crash_count),
-            skill,
+            figure,
             record.seconds,
         )
 

@@ -14,7 +14,7 @@ from scipy.optimize import minimize
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
-from benchmarks.shipped import load_shipped_agent
+from benchmarks.common import load_pretrained_agent
 from game.jobs import run_to_completion
 from game.lab.evaluation.opponents import CALIBRATION_PATH, CHARACTERS, Handicap, read_calibration
 from game.lab.evaluation.timing_errors import TimingErrorRollout
@@ -34,7 +34,7 @@ TABLE_MARKER = "<!-- ladder -->"
 def measure_scores(character, variant, mean_errors, max_score, seed):
     """Play one episode for each of `mean_errors`."""
     simulation = Simulation(seed + np.arange(len(mean_errors)), variant.rules, variant.spacing)
-    agent, rng = load_shipped_agent(character.agent_name), np.random.default_rng(seed)
+    agent, rng = load_pretrained_agent(character.agent_name), np.random.default_rng(seed)
     rollout = TimingErrorRollout(agent, simulation, mean_errors, character.profile, rng)
     run_to_completion(rollout.run_episodes(max_score))
     return rollout.scores

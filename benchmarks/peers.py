@@ -1,4 +1,4 @@
-"""Our skill on General after 15, 60 and 300 s, beside Stable-Baselines3's DQN and PPO.
+"""Our pipes per crash on General after 15, 60 and 300 s, beside Stable-Baselines3's DQN and PPO.
 
 Needs the `peers` dependency group. Each run is one single-threaded process, timed in CPU seconds.
 The figures are exact, because the best checkpoints crash too rarely to count in played games.
@@ -17,9 +17,9 @@ from benchmarks.common import (
     REPORTED_TRAINING_SEED,
     RUN_NAME,
     RunRecord,
+    compute_exact_pipes_per_crash,
     record_run,
 )
-from benchmarks.crash_rate import compute_pipes_per_crash
 from game.lab.agent import Agent
 from game.lab.study.report import format_markdown_table
 from game.lab.training.presets import FAST
@@ -61,20 +61,20 @@ def train_learner(setting: str, seed: int, time_limit: float) -> RunRecord:
     return record_run(command, lambda record: record.seconds > time_limit, counts_cpu_time=True)
 
 
-def measure_skill(checkpoint: Checkpoint | None) -> tuple[float, str]:
+def measure_checkpoint(checkpoint: Checkpoint | None) -> tuple[float, str]:
     threadpool_limits(1)
-    skill = compute_pipes_per_crash(Agent(checkpoint)) if checkpoint else 0
-    return skill, "never crashes" if skill == math.inf else f"{skill:,.0f}"
+    figure = compute_exact_pipes_per_crash(Agent(checkpoint)) if checkpoint else 0
+    return figure, "never crashes" if figure == math.inf else f"{figure:,.0f}"
 
 
 def select_settings(pool: ProcessPoolExecutor) -> list[str]:
     """Return the best setting of each peer algorithm."""
     runs = [pool.submit(train_learner, name, TUNING_SEED, TUNING_SECONDS) for name in SETTINGS]
     checkpoints = [run.result().get_best() for run in runs]
-    skills = dict(zip(SETTINGS, pool.map(measure_skill, checkpoints), strict=True))
-    print(f"Tuning: { ({name: text for name, (_, text) in skills.items()}) }", flush=True)
+    figures = dict(zip(SETTINGS, pool.map(measure_checkpoint, checkpoints), strict=True))
+    print(f"Tuning: { ({name: text for name, (_, text) in figures.items()}) }", flush=True)
     families = ([name for name in SETTINGS if name.startswith(peer)] for peer in ("DQN", "PPO"))
-    return [max(names, key=skills.get) for names in families]
+    return [max(names, key=figures.get) for names in families]
 
 
 @click.command(help=__doc__)
@@ -89,11 +89,11 @@ def main(seed_count: int, settings: tuple[str, ...]) -> None:
             for seed in seeds
         }
         records = {key: run.result() for key, run in runs.items()}
-        skills = {
-            key: [pool.submit(measure_skill, record.get_best(limit)) for limit in TIME_LIMITS]
+        figures = {
+            key: [pool.submit(measure_checkpoint, record.get_best(limit)) for limit in TIME_LIMITS]
             for key, record in records.items()
         }
-        rows = [[*key, *(skill.result()[1] for skill in each)] for key, each in skills.items()]
+        rows = [[*key, *(figure.result()[1] for figure in each)] for key, each in figures.items()]
     header = "Learner", "Seed", *(f"After {limit} s" for limit in TIME_LIMITS)
     print(format_markdown_table(header, rows))
     print("Seconds to the end:", {key: round(record.seconds) for key, record in records.items()})

@@ -1,4 +1,4 @@
-"""Trains the shipped agents, and measures them for the library and for docs/results.md.
+"""Trains the pretrained agents, and measures them for the library and for docs/results.md.
 
 python -m benchmarks.shipped train|evaluate|verify [NAME...]
 python -m benchmarks.shipped tables
@@ -17,7 +17,12 @@ import filelock
 import msgspec
 import numpy as np
 
-from benchmarks.common import FLAPPY, REPORTED_EPISODE_SEED, create_temporary_store
+from benchmarks.common import (
+    FLAPPY,
+    REPORTED_EPISODE_SEED,
+    create_temporary_store,
+    load_pretrained_agent,
+)
 from game.jobs import run_to_completion
 from game.lab.agent import Agent
 from game.lab.analysis.reachability import verify_policy
@@ -26,11 +31,11 @@ from game.lab.evaluation.results import evaluate_policy
 from game.lab.study.report import format_markdown_table
 from game.lab.study.thesis_results import get_thesis_result
 from game.world.observations import FeatureSpec
-from game.world.rules import DIFFICULTIES, SPACINGS, GameVariant
+from game.world.rules import DIFFICULTIES, SPACINGS, GameVariant, Spacing
 from saves.agent_store import PRETRAINED_DIRECTORY
-from saves.checkpoint import SUFFIX, read_checkpoint
+from saves.checkpoint import SUFFIX
 from saves.files import write_atomically
-from saves.results import PRETRAINED_RESULTS_PATH, EvaluationSummary, Results, VerificationResult
+from saves.results import PRETRAINED_RESULTS_PATH, EvaluationSummary, Result, Results
 
 # Seed 1 of Double DQN on General is the champion.
 COMMANDS = {
@@ -61,12 +66,12 @@ class PeriodicPolicy:
         return np.full(len(observations), self._tick == 0 or is_due)
 
 
-def load_shipped_agent(name: str) -> Agent:
-    return Agent(read_checkpoint(PRETRAINED_DIRECTORY / f"{name}{SUFFIX}"), name)
-
-
-def read_shipped_results() -> Results:
+def read_pretrained_results() -> Results:
     return msgspec.json.decode(PRETRAINED_RESULTS_PATH.read_bytes(), type=Results)
+
+
+def get_spacings(agent: Agent) -> tuple[Spacing, ...]:
+    return SPACINGS[:1] if agent.metadata.algorithm == "q-table" else SPACINGS
 
 
 def train_agent(name: str) -> None:
@@ -77,8 +82,8 @@ def train_agent(name: str) -> None:
 
 
 def evaluate_agent(name: str) -> None:
-    agent = load_shipped_agent(name)
-    for spacing in SPACINGS[:1] if agent.metadata.algorithm == "q-table" else SPACINGS:
+    agent = load_pretrained_agent(name)
+    for spacing in get_spacings(agent):
         variant = GameVariant(agent.metadata.difficulty, spacing)
         result = run_to_completion(evaluate_policy(agent, variant, seed=REPORTED_EPISODE_SEED))
         while result.crash_count < MIN_CRASH_COUNT and result.total_score < MIN_TOTAL_SCORE:
@@ -87,26 +92,25 @@ def evaluate_agent(name: str) -> None:
             crash_count = result.crash_count + more.crash_count
             result = replace(result, scores=result.scores + more.scores, crash_count=crash_count)
         record_result(agent, variant, result.summarize())
+        record_result(agent, variant, result.estimate_pipes_per_crash().to_estimate())
 
 
 def verify_agent(name: str) -> None:
-    agent = load_shipped_agent(name)
+    agent = load_pretrained_agent(name)
     difficulties = DIFFICULTIES if name == "champion" else [agent.metadata.difficulty]
-    for variant in map(GameVariant._make, product(difficulties, SPACINGS)):
+    for variant in map(GameVariant._make, product(difficulties, get_spacings(agent))):
         start_time = time.perf_counter()
         result = run_to_completion(verify_policy(agent, variant)).result
         print(f"{time.perf_counter() - start_time:.1f} s:", end=" ")
         record_result(agent, variant, result)
 
 
-def record_result(
-    agent: Agent, variant: GameVariant, result: EvaluationSummary | VerificationResult
-) -> None:
+def record_result(agent: Agent, variant: GameVariant, result: Result) -> None:
     """Also removes the results of weights that no longer ship."""
     print(agent.name, variant.key, result, flush=True)
-    fingerprints = {load_shipped_agent(name).fingerprint for name in COMMANDS}
+    fingerprints = {load_pretrained_agent(name).fingerprint for name in COMMANDS}
     with filelock.FileLock(Path(tempfile.gettempdir()) / "flappy-shipped-results.lock"):
-        results = read_shipped_results()
+        results = read_pretrained_results()
         results.agents = {key: each for key, each in results.agents.items() if key in fingerprints}
         results.add_result(agent.fingerprint, variant.key, result)
         text = json.dumps(msgspec.to_builtins(results), indent=1, sort_keys=True)
@@ -129,18 +133,18 @@ def evaluate_periodic_policy(variant: GameVariant) -> EvaluationSummary:
 def format_summary(summary: EvaluationSummary | None) -> str:
     if summary is None:
         return ""
-    skill = format_pipes_per_crash(summary.total_score, summary.crash_count)
-    return f"{skill} ({summary.crash_count})"
+    figure = format_pipes_per_crash(summary.total_score, summary.crash_count)
+    return f"{figure} ({summary.crash_count})"
 
 
 def print_table() -> None:
     rows = []
     for difficulty in DIFFICULTIES:
         variants = [GameVariant(difficulty, spacing) for spacing in SPACINGS]
-        for agent in map(load_shipped_agent, COMMANDS):
+        for agent in map(load_pretrained_agent, COMMANDS):
             if agent.metadata.difficulty != difficulty:
                 continue
-            results = read_shipped_results().get_agent(agent.fingerprint)
+            results = read_pretrained_results().get_agent(agent.fingerprint)
             searches = [results.verifications.get(variant.key) for variant in variants]
             thesis_means = []
             if agent.name.startswith(("dqn", "ddqn")):

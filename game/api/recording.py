@@ -7,7 +7,8 @@ from typing import Any
 from game.api.arguments import PathArgument, RulesArgument, convert_path, convert_variant
 from game.api.policies import AgentArgument, convert_policy
 from game.api.reports import Evaluation
-from game.lab.evaluation.recorder import record_policy
+from game.lab.evaluation.measurement import measure_episodes
+from game.lab.evaluation.recorder import check_error_options, record_policy
 from game.lab.evaluation.results import DEFAULT_EPISODE_COUNT, DEFAULT_MAX_SCORE
 from game.lab.training.dataset import STEPS_PER_MINUTE
 from game.progress import create_progress_bar, update_progress_bar
@@ -49,6 +50,7 @@ def record(
     `epsilon` is the probability of a random action. `timing_error` is the mean number of ticks
     by which a flap is early or late.
     """
+    check_error_options(epsilon, timing_error)
     policy = convert_policy(policy)
     variant = convert_variant(policy.rule_set, difficulty, spacing, rules)
     job = record_policy(
@@ -62,10 +64,10 @@ def record(
         timing_error,
     )
     with create_progress_bar(policy.name, is_visible=progress) as bar:
-        for result in job:
-            update_progress_bar(bar, result.progress)
-    assert result.path
-    figure = result.estimate_pipes_per_crash()
+        for state in measure_episodes(job, None if epsilon or timing_error else policy, variant):
+            update_progress_bar(bar, state.progress)
+    result, figure = state.result, state.pipes_per_crash
+    assert result.path and figure
     return Recording.from_result(
         policy.name, variant, seed, result, figure, steps=result.step_count, path=result.path
     )

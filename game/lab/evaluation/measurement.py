@@ -4,6 +4,7 @@ Budgets count steps, not seconds, so that a result does not depend on the machin
 tick of an episode or one state of a search, times the cost of the policy.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -38,8 +39,8 @@ _PLAY_PROGRESS = 0.8
 
 
 @dataclass(frozen=True)
-class Measurement:
-    result: EvaluationResult
+class Measurement[T: EvaluationResult = EvaluationResult]:
+    result: T
     progress: float  # from 0 to 1
     pipes_per_crash: PipesPerCrash | None = None  # only in the last value
 
@@ -58,10 +59,18 @@ def measure_policy(
     seed: int = 0,
 ) -> Job[Measurement]:
     """`evaluate_policy`, and then the exact figure if it is stored or cheap enough."""
-    for result in evaluate_policy(policy, variant, episode_count, max_score, seed):
+    results = evaluate_policy(policy, variant, episode_count, max_score, seed)
+    return measure_episodes(results, policy, variant)
+
+
+def measure_episodes[T: EvaluationResult](
+    results: Iterable[T], policy: BasePolicy | None, variant: GameVariant
+) -> Job[Measurement[T]]:
+    """Run the job `results`. `policy` is None if more than a policy determines its actions."""
+    for result in results:
         yield Measurement(result, _PLAY_PROGRESS * result.progress)
-    exact = find_exact_pipes_per_crash(load_known_results(), policy, variant)
-    if not exact:
+    exact = find_exact_pipes_per_crash(load_known_results(), policy, variant) if policy else None
+    if policy and not exact:
         played_steps = result.step_count * get_step_cost(policy, variant)
         max_steps = max(MIN_SEARCH_STEPS, SEARCH_STEPS_PER_PLAYED_STEP * played_steps)
         for outcome in search_within_budget(policy, variant, max_steps):

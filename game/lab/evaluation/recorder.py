@@ -51,6 +51,11 @@ def resolve_output_path(output: Path, name: str) -> Path:
     return find_unused_path(directory / f"{stem}{SUFFIX}", is_always_numbered=True)
 
 
+def check_error_options(epsilon: float, timing_error: float) -> None:
+    check_number("epsilon", epsilon, 0, 1, is_integer=False)
+    check_number("timing_error", timing_error, 0, MAX_ERROR_TICKS, is_integer=False)
+
+
 def record_policy(
     policy: BasePolicy,
     variant: GameVariant,
@@ -66,10 +71,8 @@ def record_policy(
     `epsilon` is the probability of a random action. `timing_error` is the mean number of ticks
     by which a flap is early or late. The last value has the `path`.
     """
-    check_number("games", episode_count, 1, MAX_EPISODE_COUNT)
-    check_episode_options(episode_count, max_score, seed)
-    check_number("epsilon", epsilon, 0, 1, is_integer=False)
-    check_number("timing_error", timing_error, 0, MAX_ERROR_TICKS, is_integer=False)
+    check_episode_options(episode_count, max_score, seed, MAX_EPISODE_COUNT)
+    check_error_options(epsilon, timing_error)
     resolve_output_path(output, policy.name)
     errors = {"epsilon": epsilon, "timing error": timing_error}
     player = ", ".join([policy.name[:100], *(f"{k} {v:g}" for k, v in errors.items() if v)])

@@ -81,8 +81,13 @@ def check_number(
         )
 
 
-def check_episode_options(episode_count: int, max_score: int, seed: int) -> None:
-    check_number("games", episode_count, 1, MAX_EVALUATION_EPISODE_COUNT)
+def check_episode_options(
+    episode_count: int,
+    max_score: int,
+    seed: int,
+    max_episode_count: int = MAX_EVALUATION_EPISODE_COUNT,
+) -> None:
+    check_number("games", episode_count, 1, max_episode_count)
     check_number("max_score", max_score, 1, MAX_SCORE_CAP)
     check_number("seed", seed, 0, MAX_USER_SEED)
 
