@@ -1,6 +1,7 @@
 """Long work is a generator of progress values. This runs one here, or in a background process.
 
-Closing the generator stops the job. What it then returns, unless None, is its last value.
+A job's result is what it returns, or with None its last value. Closing the generator stops the job,
+which can still return a result.
 """
 
 import multiprocessing
@@ -9,12 +10,11 @@ import signal
 import sys
 import threading
 import time
-from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager, suppress
 from functools import wraps
 from multiprocessing.connection import Connection
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, overload
 
 import psutil
 from threadpoolctl import ThreadpoolController
@@ -28,9 +28,18 @@ STOP_TIMEOUT_SECONDS = 15  # after this, a job that was asked to stop is killed
 _REPORT_INTERVAL_SECONDS = 0.1
 
 
-def run_to_completion[T](values: Iterable[T]) -> T:
-    """Return the last of `values`."""
-    return deque(values, maxlen=1)[0]
+@overload
+def run_to_completion[T](job: Job[T]) -> T: ...
+@overload
+def run_to_completion[R](job: Generator[Any, None, R]) -> R: ...
+def run_to_completion(job: Generator[Any, None, Any]) -> Any:
+    """Return the result of `job`."""
+    value = None
+    while True:
+        try:
+            value = next(job)
+        except StopIteration as stop:
+            return value if stop.value is None else stop.value
 
 
 def limit_blas_threads[**P, T](function: Callable[P, Job[T]]) -> Callable[P, Job[T]]:
@@ -48,8 +57,9 @@ def limit_blas_threads[**P, T](function: Callable[P, Job[T]]) -> Callable[P, Job
                 with controller.limit(limits=1):
                     value = next(job)
                 yield value
-        except StopIteration:
-            return None
+        except StopIteration as stop:
+            result: T | None = stop.value
+            return result
         except GeneratorExit:
             with controller.limit(limits=1):
                 return job.close()
@@ -201,15 +211,19 @@ def _relay_values(connection: Connection, job: Job[Any]) -> None:
     last_sent_time = 0.0
     value = None
     try:
-        for value in job:
+        while True:
+            value = next(job)
             if time.monotonic() - last_sent_time > _REPORT_INTERVAL_SECONDS:
                 connection.send(("value", value))
                 last_sent_time = time.monotonic()
             if _receive_commands(connection) == "stop":
+                result = job.close()
                 break
+    except StopIteration as stop:
+        result = stop.value
     finally:
-        final_value = job.close()
-    connection.send(("value", value if final_value is None else final_value))
+        job.close()
+    connection.send(("value", value if result is None else result))
 
 
 def _receive_commands(connection: Connection) -> Command:
