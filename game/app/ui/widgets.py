@@ -57,7 +57,7 @@ class Widgets:
     def __init__(self, canvas: Canvas) -> None:
         self.canvas = canvas
         pygame.key.stop_text_input()  # otherwise an IME would capture the game's keys
-        self._manager = UIManager(canvas.surface.size, enable_live_theme_updates=False)
+        self._manager: UIManager | None = None  # only text entries need it, and it loads slowly
         self._entries: dict[WidgetKey, TextEntry] = {}
         self.controls: list[Control] = []
         self.reserved_areas: list[FRect] = []  # notifications avoid these, and the controls
@@ -74,10 +74,12 @@ class Widgets:
 
     def resize(self, canvas: Canvas) -> None:
         self.canvas = canvas
-        self._manager.set_window_resolution(canvas.surface.size)
+        if self._manager:
+            self._manager.set_window_resolution(canvas.surface.size)
 
     def begin_frame(self, seconds: float) -> None:
-        self._manager.update(seconds)
+        if self._manager:
+            self._manager.update(seconds)
         self._is_ring_hidden = False
         self.clear_controls()
 
@@ -98,7 +100,7 @@ class Widgets:
         focused = self.focused_control
         self._focus_rect = focused.rect if focused and focused.key == self.focus else None
         expected = {focused.entry} if focused and focused.entry else None
-        if expected != self._manager.get_focus_set():  # type: ignore[no-untyped-call]
+        if self._manager and expected != self._manager.get_focus_set():  # type: ignore[no-untyped-call]
             self._manager.set_focus_set(expected)  # type: ignore[arg-type]
         # Space and Enter act on a button that the user has focused, so its ring stays visible.
         is_ring_needed = self._is_keyboard_active or self._is_button_focused
@@ -246,6 +248,9 @@ class Widgets:
         if entry is None or entry.state is not text_state or not entry.is_at(self.canvas, area):
             if entry:
                 entry.kill()  # type: ignore[no-untyped-call]
+            self._manager = self._manager or UIManager(
+                self.canvas.surface.size, enable_live_theme_updates=False
+            )
             entry = self._entries[key] = TextEntry(self.canvas, area, text_state, self._manager)
         entry.draw()
         self._register_control(Control(key, caption, rect, on_submit, entry), default)
