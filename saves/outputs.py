@@ -5,6 +5,7 @@ import hashlib
 import io
 import itertools
 import json
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -96,13 +97,15 @@ def find_foreign_outputs(directory: Path, names: Iterable[str], manifest_path: P
     return [path for path in paths if _hash_file(path) not in hashes.get(path.name, [])]
 
 
-def encode_csv(columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> bytes:
+def encode_csv(
+    columns: Sequence[str], rows: Iterable[Mapping[str, Any]], encoding: str = "utf-8-sig"
+) -> bytes:
     """Text is quoted, and None is an empty cell. Excel reads UTF-8 only after a byte order mark."""
     text = io.StringIO()
     text.write(",".join(columns) + "\n")
     writer = csv.writer(text, quoting=csv.QUOTE_STRINGS, lineterminator="\n")
     writer.writerows([_escape_formula(row.get(column)) for column in columns] for row in rows)
-    return text.getvalue().encode("utf-8-sig", errors="backslashreplace")
+    return text.getvalue().encode(encoding, errors="backslashreplace")
 
 
 def decode_text(data: bytes, errors: str = "strict") -> str:
@@ -113,7 +116,8 @@ def decode_text(data: bytes, errors: str = "strict") -> str:
 def _escape_formula(value: Any) -> Any:
     """A spreadsheet evaluates even quoted text, unless an apostrophe precedes it."""
     is_formula = isinstance(value, str) and value.lstrip().startswith(_FORMULA_PREFIXES)
-    return f"'{value}" if is_formula else value
+    is_number = is_formula and re.fullmatch(r"-[\d.]+(e[-+]?\d+)?", value)
+    return f"'{value}" if is_formula and not is_number else value
 
 
 def _hash_file(path: Path) -> str | None:

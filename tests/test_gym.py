@@ -13,7 +13,7 @@ from gymnasium.envs.registration import EnvSpec
 from gymnasium.utils.play import play
 
 from game.errors import FlappyLabError
-from game.lab.rule_sets import SHIPPED_RULES_DIRECTORY
+from game.lab.rule_sets import BUILT_IN_RULES_DIRECTORY
 from game.world.rendering import BIRD_GREY, GROUND_GREY, PIPE_GREY
 from game.world.rewards import RewardConfig
 from game.world.rules import BIRD_X, FIELD_HEIGHT, FIELD_WIDTH, GROUND_Y
@@ -140,7 +140,7 @@ def test_human_mode_shows_each_step_until_the_window_is_closed(monkeypatch):
     env.close()
 
 
-@pytest.mark.parametrize("rules", ["moon", SHIPPED_RULES_DIRECTORY / "Moon.toml"])
+@pytest.mark.parametrize("rules", ["moon", BUILT_IN_RULES_DIRECTORY / "Moon.toml"])
 def test_rules_are_a_name_or_a_file(rules):
     env = gymnasium.make(ENV_ID, rules=rules, observation="features")
     env.reset(seed=0)
@@ -202,7 +202,7 @@ def test_a_batch_takes_one_game_seed_for_each_environment():
 
 @pytest.mark.parametrize("make", [gymnasium.make, gymnasium.make_vec])
 def test_an_environment_is_recovered_from_the_json_of_its_spec(make, tmp_path):
-    rules_path = (SHIPPED_RULES_DIRECTORY / "Moon.toml").copy_into(tmp_path)
+    rules_path = (BUILT_IN_RULES_DIRECTORY / "Moon.toml").copy_into(tmp_path)
     view = View(48, -160, 192, 160, rows=16, columns=6, follows_bird=True)
     env = make(
         ENV_ID, view=view, rules=rules_path, rewards=RewardConfig(tick=2), max_score=np.int64(3)

@@ -1,13 +1,11 @@
 """`read_games`: recordings, in the terms of the Gymnasium environment."""
 
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from game.api.arguments import PathArgument
-from game.api.policies import convert_path
+from game.api.arguments import PathArgument, convert_path
 from game.errors import FlappyLabError
 from game.lab.recordings import find_recording_files, read_recordings
 from game.world.episode import EpisodeSpec
@@ -41,6 +39,6 @@ def read_games(path: PathArgument) -> list[RecordedGame]:
     """Return the games in a `.flappy` file, or in all such files under a directory."""
     return [
         RecordedGame(recording.mode, recording.score, list(recording.actions), recording.spec)
-        for file_path in find_recording_files(Path(convert_path("path", path)))
+        for file_path in find_recording_files(convert_path("path", path))
         for recording in read_recordings(file_path)
     ]

@@ -3,8 +3,13 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from game.api.arguments import PathArgument, convert_reference, flatten_agents, open_store
-from game.api.policies import convert_path
+from game.api.arguments import (
+    PathArgument,
+    convert_path,
+    convert_reference,
+    flatten_agents,
+    open_store,
+)
 from game.lab.agent import Agent
 from game.lab.plots import DEFAULT_DIRECTORY_NAME, export_curves, read_runs
 from game.progress import print_error
@@ -16,4 +21,4 @@ def plot(
 ) -> list[Path]:
     """Write `curves.csv` and PNG figures in the directory `output`. Returns their paths."""
     runs = read_runs(open_store(), list(map(convert_reference, flatten_agents(agents))))
-    return export_curves(runs, Path(convert_path("output", output)), print_error)
+    return export_curves(runs, convert_path("output", output), print_error)

@@ -7,7 +7,13 @@ from typing import Any, NamedTuple
 import gymnasium
 import msgspec
 
-from game.api.arguments import PathArgument, RulesArgument, convert_variant, open_store
+from game.api.arguments import (
+    PathArgument,
+    RulesArgument,
+    convert_path,
+    convert_variant,
+    open_store,
+)
 from game.errors import FlappyLabError
 from game.lab.agent import Agent, BasePolicy, GamePolicy
 from game.lab.policies.adapters import FunctionPolicy
@@ -32,16 +38,14 @@ class ValueUnits(NamedTuple):
     discount: float
 
 
-def convert_path(name: str, value: object) -> str:
-    """`name` is the parameter, for the error message."""
-    if not isinstance(value, str | os.PathLike):
-        raise FlappyLabError(f"{name} must be text or a path, not {value!r:.80}.")
-    return os.fsdecode(value)
-
-
 def load_agent(name_or_path: PathArgument) -> LoadedPolicy:
     """Load a name, `NAME:latest`, an agent file, or a `.py` policy file, whose code this runs."""
-    return load_policy(open_store(), convert_path("name_or_path", name_or_path))
+    return load_policy(
+        open_store(),
+        name_or_path
+        if isinstance(name_or_path, str)
+        else str(convert_path("name_or_path", name_or_path)),
+    )
 
 
 def create_policy(

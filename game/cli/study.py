@@ -11,11 +11,12 @@ from click.core import ParameterSource
 from ai.config import MAX_TIMESTEPS
 from game.cli.terminal import EXIT_INTERRUPTED, Decorator, defer_interrupt
 from game.cli.training import settings_options
-from game.lab.evaluation.results import MAX_EPISODE_COUNT
+from game.errors import FlappyLabError
 from game.lab.study.config import StudyConfig
 from game.lab.study.sweep import add_settings
 from game.lab.training.options import OPTIONS, parse_settings, read_config
 from game.progress import create_progress_bar, print_error, update_progress_bar
+from game.world.seeds import MAX_EVALUATION_EPISODE_COUNT
 from saves.files import get_data_directory
 
 
@@ -48,7 +49,9 @@ def _create_count_option(flag: str, field_name: str, maximum: int, description: 
 @_create_axis_option("difficulty", "difficulties")
 @_create_count_option("--seeds", "seed_count", 1000, "How many runs of each combination.")
 @_create_count_option("--steps", "total_timesteps", MAX_TIMESTEPS, "Of training, in each run.")
-@_create_count_option("--games", "episode_count", MAX_EPISODE_COUNT, "In each evaluation.")
+@_create_count_option(
+    "--games", "episode_count", MAX_EVALUATION_EPISODE_COUNT, "In each evaluation."
+)
 @_create_count_option("--max-score", "max_score", 10**9, "The cap of each evaluated game.")
 @click.option(
     "--vary",
@@ -70,25 +73,42 @@ def _create_count_option(flag: str, field_name: str, maximum: int, description: 
     type=click.Path(file_okay=False, path_type=Path),
     help="By default, a directory for this grid in the data directory.",
 )
+@click.option(
+    "--report",
+    "report_directory",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="Train nothing: write the report of the finished runs in this study's directory.",
+)
 def study(
-    worker_count: int | None, output_directory: Path | None, sweeps: tuple[str, ...], **options: Any
+    worker_count: int | None,
+    output_directory: Path | None,
+    report_directory: Path | None,
+    sweeps: tuple[str, ...],
+    **options: Any,
 ) -> None:
     """Train and evaluate a grid of agents, and write a report. Run it again to continue."""
     from game.lab.study.report import write_report
     from game.lab.study.runner import get_default_worker_count, run_study
-    from game.lab.study.storage import locate_study
+    from game.lab.study.storage import StudyDirectory
 
+    context = click.get_current_context()
+    given = {
+        name
+        for name in context.params
+        if context.get_parameter_source(name) != ParameterSource.DEFAULT
+    }
+    if report_directory:
+        if len(given) > 1:
+            raise click.UsageError("--report takes no other option.")
+        directory = StudyDirectory(report_directory.absolute())
+        click.echo(write_report(directory.read_all_trials(), directory, print_error))
+        return
     settings = options.pop("set")
     file_overrides = read_config(options.pop("config") or {})
-    get_source = click.get_current_context().get_parameter_source
-    explicit = {
-        name: options[name] for name in options if get_source(name) != ParameterSource.DEFAULT
-    }
-    config, directory = locate_study(
-        add_settings(explicit, parse_settings(settings), sweeps, file_overrides),
-        output_directory,
-        get_data_directory(),
-    )
+    explicit = {name: options[name] for name in options.keys() & given}
+    config = StudyConfig(**add_settings(explicit, parse_settings(settings), sweeps, file_overrides))
+    path = output_directory or config.get_default_directory(get_data_directory())
+    directory = StudyDirectory(path.absolute())
     trials = config.list_trials()
     # Before the progress bar, so that a refusal is one line.
     directory.check_ownership(trials)
@@ -99,11 +119,15 @@ def study(
         create_progress_bar(f"{len(trials)} runs") as bar,
         closing(run_study(config, directory, worker_count or get_default_worker_count())) as job,
     ):
-        for progress in job:
-            update_progress_bar(bar, progress)
-            if interrupted.is_set():
-                break
+        try:
+            for progress in job:
+                update_progress_bar(bar, progress)
+                if interrupted.is_set():
+                    break
+        except FlappyLabError:
+            if not interrupted.is_set():  # a closing terminal also ends the workers
+                raise
     if interrupted.is_set():
         print_error("Finished runs are saved. To continue, give the same command again.")
         sys.exit(EXIT_INTERRUPTED)
-    click.echo(write_report(config, directory, print_error))
+    click.echo(write_report(directory.read_trials(trials), directory, print_error))

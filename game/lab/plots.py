@@ -1,16 +1,18 @@
 """Learning curves of any agents, as one CSV file and PNG figures."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from msgspec import to_builtins
+from msgspec.structs import replace
 
 from game.errors import FlappyLabError
 from game.jobs import Job
 from game.lab.evaluation.metrics import compute_pipes_per_crash
 from saves.agent_store import AgentStore
-from saves.checkpoint import CheckpointMetadata, read_metadata
+from saves.checkpoint import CheckpointMetadata, CheckpointMetrics, read_metadata
 from saves.outputs import MANIFEST_NAME, WarningHandler, encode_csv, find_unused_path, write_outputs
 
 type Runs = Mapping[str, CheckpointMetadata]  # by the name to show
@@ -23,7 +25,6 @@ CSV_COLUMNS = (
     *("pipes_per_crash", "predicted_value", "real_return", "training_score"),
     *("drill_pipes", "drill_crashes", "crashing_states"),
 )
-PNG_SOFTWARE = "flappy plot"
 
 
 def read_runs(store: AgentStore, references: Sequence[str]) -> Runs:
@@ -48,10 +49,8 @@ def export_curves(
     for name in runs:
         if name not in plotted_runs:
             on_warning(f"{name} has no learning curve, and is left out.")
-    from game.lab.curve_figures import render_figures  # matplotlib is slow to import
-
     outputs = {CSV_NAME: encode_csv(CSV_COLUMNS, _generate_rows(plotted_runs))}
-    outputs |= render_figures(plotted_runs, PNG_SOFTWARE)
+    outputs |= _render_figures(plotted_runs)
     return write_outputs(output_directory, outputs, on_warning, output_directory / MANIFEST_NAME)
 
 
@@ -63,6 +62,31 @@ def run_export(runs: Runs, output_directory: Path) -> Job[list[Path]]:
 
 def find_unused_directory(parent: Path) -> Path:
     return find_unused_path(parent / DEFAULT_DIRECTORY_NAME)
+
+
+def _render_figures(runs: Runs) -> dict[str, bytes]:
+    from game.lab import figures  # matplotlib is slow to import
+
+    curves = {name: [_blank_unused_metrics(metadata)] for name, metadata in runs.items()}
+    images = {
+        file_name: figures.render_figure(title, draw_panel, {"": curves})
+        for file_name, title, draw_panel in (
+            ("score.png", "Score in validation games", figures.draw_validation_scores),
+            ("loss.png", "Training loss", figures.draw_losses),
+            ("epsilon.png", "Exploration at each validation", figures.draw_epsilons),
+        )
+    }
+    # Each run has its own panel, since its rewards and its discount set the scale.
+    panels = {name: curve for name, (curve,) in curves.items()}
+    title = "Predicted value and real return, from the same states"
+    return images | {"values.png": figures.render_figure(title, figures.draw_value_curves, panels)}
+
+
+def _blank_unused_metrics(metadata: CheckpointMetadata) -> list[CheckpointMetrics]:
+    """A figure leaves out NaN."""
+    blanks = {"epsilon": math.nan} if metadata.is_offline else {}
+    blanks |= {} if metadata.has_q_values else {"predicted_value": math.nan}
+    return [replace(point, **blanks) for point in metadata.curve]
 
 
 def _generate_rows(runs: Runs) -> Iterator[dict[str, Any]]:

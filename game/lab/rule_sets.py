@@ -1,5 +1,6 @@
 """Custom rules by name or file, and the variant that a user's options select."""
 
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from urllib.parse import unquote
@@ -9,29 +10,37 @@ import pathvalidate
 
 from game.errors import USER_ERRORS, FlappyLabError
 from game.world.rule_validation import parse_rules
-from game.world.rules import CustomRules, Difficulty, GameRules, GameVariant, Spacing
+from game.world.rules import (
+    BUILT_IN_DIGESTS,
+    DIFFICULTIES,
+    CustomRules,
+    Difficulty,
+    GameRules,
+    GameVariant,
+    Spacing,
+)
 from saves import outputs
 from saves.agent_store import PRETRAINED_DIRECTORY
 from saves.files import write_atomically
 from saves.names import MAX_NAME_LENGTH, encode_name, get_name_key, validate_name
 from saves.toml_files import format_toml, read_toml
 
-SHIPPED_RULES_DIRECTORY = PRETRAINED_DIRECTORY.with_name("rules")
+BUILT_IN_RULES_DIRECTORY = PRETRAINED_DIRECTORY.with_name("rules")
+SHIPPED_RULES_DIRECTORY = BUILT_IN_RULES_DIRECTORY
 SUFFIX = ".toml"
 
 
 def list_rules(data_directory: Path) -> dict[str, Path]:
-    """Return the files by name: the shipped ones, then the user's."""
-    return {
-        unquote(path.stem): path
-        for directory in (SHIPPED_RULES_DIRECTORY, data_directory / "rules")
-        for path in sorted(directory.glob(f"*{SUFFIX}", case_sensitive=False))
-    }
+    """Return the files by the name of their rules: the built-in ones, then the user's."""
+    return {_get_name(path): path for path in _list_paths(data_directory).values()}
 
 
 def find_rules(data_directory: Path, name: str) -> Path | None:
-    paths = {get_name_key(each): path for each, path in list_rules(data_directory).items()}
-    return paths.get(get_name_key(name))
+    """An edited Moon.toml is found as "Moon" and as "Moon (edited)"."""
+    key, paths = get_name_key(name), _list_paths(data_directory)
+    candidates = (path for stem, path in paths.items() if key.startswith(stem))
+    matches = (path for path in candidates if get_name_key(_get_name(path)) == key)
+    return paths.get(key) or next(matches, None)
 
 
 def find_unused_name(data_directory: Path, name: str) -> str:
@@ -46,10 +55,7 @@ def load_rules(data_directory: Path, reference: str | Path) -> CustomRules:
     if not (pathvalidate.is_valid_filepath(path, platform="auto") and path.is_file()):
         names = ", ".join(list_rules(data_directory))
         raise FlappyLabError(f"{str(reference)!r} is neither a rules file nor one of: {names}.")
-    try:
-        return CustomRules(unquote(path.stem), parse_rules(read_toml(path)))
-    except ValueError as error:
-        raise FlappyLabError(f"Cannot use {path}: {error}.") from error
+    return _read_rules(path)
 
 
 def is_saved(data_directory: Path, custom_rules: CustomRules) -> bool:
@@ -72,7 +78,7 @@ def save_rules(data_directory: Path, name: str, rules: GameRules) -> CustomRules
         find_rules(data_directory, name)
         or data_directory / "rules" / f"{encode_name(name)}{SUFFIX}"
     )
-    if path.parent == SHIPPED_RULES_DIRECTORY:
+    if path.parent == BUILT_IN_RULES_DIRECTORY:
         raise FlappyLabError(f"{name!r} comes with Flappy Lab. Choose another name.")
     write_atomically(path, format_rules(rules).encode())
     return load_rules(data_directory, path)
@@ -108,3 +114,27 @@ def resolve_variant(
 def format_variant(variant: GameVariant) -> str:
     has_spacing = len(variant.rules.spacings) > 1
     return f"{variant.name}, {variant.spacing} spacing" if has_spacing else variant.name
+
+
+def _list_paths(data_directory: Path) -> dict[str, Path]:
+    return {
+        get_name_key(unquote(path.stem)): path
+        for directory in (BUILT_IN_RULES_DIRECTORY, data_directory / "rules")
+        for path in sorted(directory.glob(f"*{SUFFIX}", case_sensitive=False))
+    }
+
+
+def _read_rules(path: Path) -> CustomRules:
+    try:
+        return CustomRules(unquote(path.stem), parse_rules(read_toml(path)))
+    except ValueError as error:
+        raise FlappyLabError(f"Cannot use {path}: {error}.") from error
+
+
+def _get_name(path: Path) -> str:
+    """Only a file with a built-in name is read, since only its name can depend on its values."""
+    name = unquote(path.stem)
+    if name.casefold() in (*BUILT_IN_DIGESTS, *DIFFICULTIES):
+        with suppress(*USER_ERRORS):
+            return _read_rules(path).name
+    return name

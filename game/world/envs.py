@@ -166,7 +166,7 @@ class FlappyVectorEnv(VectorEnv[Array, ArrayLike, Array]):
 
     def _merge_seeds(self, requested_seeds: Sequence[int | None]) -> SeedArray:
         """An environment whose entry is None keeps its own seed."""
-        if np.shape(requested_seeds) != (self.num_envs,):
+        if np.array(requested_seeds, object).shape != (self.num_envs,):
             raise ValueError(
                 f"seed must be an integer or have {self.num_envs} entries, "
                 f"not {requested_seeds!r:.80}"

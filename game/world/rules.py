@@ -51,6 +51,10 @@ class GameRules(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return np.array([(top, top + size) for size in self.gap_sizes for top in self.gap_tops])
 
     @property
+    def digest(self) -> str:
+        return hashlib.sha256(msgspec.json.encode(self)).hexdigest()[:16]
+
+    @property
     def spacings(self) -> tuple[Spacing, ...]:
         """The spacings that give different games."""
         return SPACINGS if self.pipe_distance is None else ("standard",)
@@ -62,6 +66,15 @@ DIFFICULTY_RULES: dict[Difficulty, GameRules] = {
     "hard": GameRules(gap_sizes=(100,)),
     "general": GameRules(),
 }
+# The `GameRules.digest` of each file in `saves/rules`, which a user can edit, and of Marathon.
+BUILT_IN_DIGESTS = {
+    "anvil": "30a251789676ab51",
+    "canyon": "893f6806e87baca4",
+    "hummingbird": "a44685621feff18e",
+    "marathon": "d2ce876636e1ee98",
+    "moon": "82400ae7ef8bc351",
+    "sprint": "6204cac5ae076f06",
+}
 
 
 class CustomRules(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -69,6 +82,16 @@ class CustomRules(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     name: str
     rules: GameRules
+
+    def __post_init__(self) -> None:
+        """Other values must not pass for the rules that come with the game under that name."""
+        key = self.name.strip().casefold()
+        if key in DIFFICULTY_RULES:
+            is_edited = self.rules != DIFFICULTY_RULES[key]
+        else:
+            is_edited = key in BUILT_IN_DIGESTS and self.rules.digest != BUILT_IN_DIGESTS[key]
+        if is_edited:
+            msgspec.structs.force_setattr(self, "name", f"{self.name} (edited)")
 
 
 type RuleSet = Difficulty | CustomRules
@@ -98,8 +121,7 @@ class GameVariant(NamedTuple):
         for difficulty, difficulty_rules in DIFFICULTY_RULES.items():
             if rules == difficulty_rules:
                 return f"{difficulty}/{spacing}"
-        digest = hashlib.sha256(msgspec.json.encode(rules)).hexdigest()
-        return f"custom:{digest[:16]}/{spacing}"
+        return f"custom:{rules.digest}/{spacing}"
 
 
 def _create_ellipse_mask(width: int, height: int) -> BoolArray:

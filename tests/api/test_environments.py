@@ -34,6 +34,7 @@ def test_recorded_and_evaluated_games_have_the_same_scores_in_the_environment(tm
     games = api.read_games(tmp_path)
     assert [game.score for game in games] == list(result.scores)
     assert len(set(result.scores)) > 1
+    assert [game.reset_options["game_seed"] for game in games] == list(result.seeds)
     for game in games:
         env = api.make_env(policy, max_score=20, **game.env_options)
         _, actions, _, infos = zip(
@@ -105,6 +106,7 @@ def test_the_example_forward_pass_handles_convolutions_and_a_dueling_head(paddin
         (lambda: api.create_policy(int, name=3), "name"),
         (lambda: api.make_env(3), "agent"),
         (lambda: api.make_env("champion", 2.5), "num_envs"),
+        (lambda: api.make_env("champion", rules=3), "rules"),
         (lambda: api.make_env("champion", difficulty=3), "difficulty"),
         (lambda: api.make_env("champion", max_score="5"), "max_score"),
         (lambda: api.make_env("champion", max_episode_steps=2.5), "max_episode_steps"),

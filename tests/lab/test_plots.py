@@ -1,11 +1,11 @@
 import csv
 
 import pytest
+from matplotlib.figure import Figure
 from matplotlib.text import Text
 from msgspec.structs import replace
 
 from game.errors import FlappyLabError
-from game.lab import curve_figures
 from game.lab.plots import export_curves, read_runs
 from saves.checkpoint import read_metadata
 from tests.helpers import NETWORK_PATH, TABLE_PATH, create_metrics
@@ -41,13 +41,13 @@ def test_the_command_writes_every_point_and_replaces_only_its_own_files(run_flap
 @pytest.mark.filterwarnings("error")
 def test_names_stay_text_and_only_q_values_are_called_predictions(tmp_path, monkeypatch):
     texts = []
-    encode_png = curve_figures.encode_png
+    savefig = Figure.savefig
 
-    def record_texts(figure, software):
+    def record_texts(figure, *args, **kwargs):
         texts.append({text.get_text() for text in figure.findobj(Text)})
-        return encode_png(figure, software)
+        savefig(figure, *args, **kwargs)
 
-    monkeypatch.setattr(curve_figures, "encode_png", record_texts)
+    monkeypatch.setattr(Figure, "savefig", record_texts)
     metadata = replace(read_metadata(NETWORK_PATH), algorithm="cloning", curve=(create_metrics(),))
     export_curves(dict.fromkeys(NAMES, metadata), tmp_path)
     assert [set(NAMES) <= each for each in texts] == [True] * 4

@@ -1,12 +1,20 @@
 import json
 
+import msgspec
 import pytest
 
 from game.errors import USER_ERRORS, FlappyLabError
 from game.lab.agent import load_agent
 from game.lab.analysis.perfect_play import is_perfect_play_possible
-from game.lab.rule_sets import list_rules, load_rules, resolve_variant, save_rules
-from game.world.rules import CustomRules, GameRules, GameVariant
+from game.lab.rule_sets import (
+    BUILT_IN_RULES_DIRECTORY,
+    list_rules,
+    load_rules,
+    resolve_variant,
+    save_rules,
+)
+from game.world.modes import MARATHON_VARIANT
+from game.world.rules import BUILT_IN_DIGESTS, CustomRules, GameRules, GameVariant
 from saves.results import load_all_results
 from saves.scores import open_scores
 from tests.cli.helpers import parse_suggested_command
@@ -59,9 +67,9 @@ def test_saved_rules_are_found_by_name_and_replace_only_their_own(data_directory
 
 
 def test_every_shipped_course_allows_perfect_play(data_directory):
-    courses = [load_rules(data_directory, name) for name in list_rules(data_directory)]
-    assert len(courses) >= 3
-    assert all(is_perfect_play_possible(course.rules) for course in courses)
+    rule_sets = [load_rules(data_directory, name) for name in list_rules(data_directory)]
+    assert len(rule_sets) >= 3
+    assert all(is_perfect_play_possible(course.rules) for course in rule_sets)
 
 
 def test_conflicting_options_are_refused():
@@ -118,3 +126,27 @@ def test_impassable_rules_do_not_replace_a_saved_course(data_directory):
     with pytest.raises(FlappyLabError, match="impassable"):
         save_rules(data_directory, "mine", GameRules(gap_sizes=(30,)))
     assert load_rules(data_directory, "mine").rules == SAMPLE_RULES
+
+
+def test_the_built_in_rules_have_their_own_names(data_directory):
+    rule_sets = [load_rules(data_directory, name) for name in list_rules(data_directory)]
+    rule_sets.append(MARATHON_VARIANT.rule_set)
+    assert {each.name.casefold(): each.rules.digest for each in rule_sets} == BUILT_IN_DIGESTS
+
+
+def test_an_edited_file_is_not_reported_under_the_built_in_name(run_flappy, data_directory):
+    (data_directory / "rules").mkdir(parents=True)
+    path = (BUILT_IN_RULES_DIRECTORY / "Moon.toml").copy_into(data_directory / "rules")
+    assert load_rules(data_directory, path).name == "Moon"
+    path.write_text("gravity = 2")
+    for reference in (path, "moon", "Moon (edited)"):
+        assert load_rules(data_directory, reference) == CustomRules("Moon (edited)", GameRules(2))
+    assert list_rules(data_directory)["Moon (edited)"] == path
+    result = run_flappy("evaluate", TABLE_PATH, "--rules", path, "--games", 1, "--max-score", 1)
+    assert " on Moon (edited)" in result.stdout
+
+
+@pytest.mark.parametrize("name", ["Moon", "hard", "MARATHON"])
+def test_stored_rules_cannot_claim_a_built_in_name(name):
+    stored = {"name": name, "rules": {"gravity": 2}}
+    assert msgspec.convert(stored, CustomRules).name == f"{name} (edited)"

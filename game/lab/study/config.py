@@ -13,8 +13,7 @@ from ai.config import EpsilonSchedule
 from game.errors import FlappyLabError
 from game.lab.training.config import Algorithm, TrainingConfig
 from game.lab.training.options import parse_settings
-from game.lab.training.presets import get_preset
-from game.lab.training.resolution import apply_overrides, resolve_config
+from game.lab.training.resolution import resolve_config
 from game.world.rules import DIFFICULTIES, Difficulty
 
 MAX_TRIAL_COUNT = 2000
@@ -26,6 +25,11 @@ TRIAL_FIELDS = {
     "difficulty": "difficulty",
     "steps": "total_timesteps",
 }
+# Where the grid has DQN with linear exploration, the thesis's variants of it join on these.
+_THESIS_DQN_CONDITIONS = (
+    ({"has_target_network": False}, DIFFICULTIES),
+    ({"has_target_network": False, "is_pretrained": True}, ("general",)),
+)
 
 type Settings = tuple[tuple[str, str], ...]  # each override's name, and its value as text
 
@@ -90,16 +94,10 @@ class TrialConfig(msgspec.Struct, frozen=True):
         """They count towards `total_timesteps`, in the thesis's proportion."""
         return math.floor(self.total_timesteps * PRETRAINING_FRACTION) if self.is_pretrained else 0
 
-    @property
-    def is_tabular(self) -> bool:
-        return self.algorithm == "q-table"
-
-    def resolve_config(self, base: TrainingConfig | None = None) -> TrainingConfig:
-        """Apply this trial to `base`, by default the fast preset. Settings need no `base`.
-
-        As in the thesis, every difficulty has one configuration, and trains on standard spacing.
-        """
+    def resolve_config(self) -> TrainingConfig:
+        """As in the thesis, every difficulty has one preset, and trains on standard spacing."""
         overrides = {
+            "preset": "fast",
             "algorithm": self.algorithm,
             "exploration": self.epsilon_schedule,
             "difficulty": self.difficulty,
@@ -107,14 +105,10 @@ class TrialConfig(msgspec.Struct, frozen=True):
             "steps": self.total_timesteps - self.pretraining_steps,
             "spacing": "standard",
         }
-        if self.has_settings:
-            settings = parse_settings(dict(self.settings + self.varied))
-            return resolve_config({"preset": "fast", **overrides, **settings})
-        config = apply_overrides(base or get_preset(self.algorithm, "fast"), overrides)
-        if self.has_target_network:
-            return config
-        # A target network that is copied at every update is equivalent to none.
-        return replace(config, learner=replace(config.learner, tau=1.0, target_update_period=1))
+        settings = dict(self.settings + self.varied)
+        if not self.has_target_network:
+            settings["target_network"] = "false"
+        return resolve_config(overrides | parse_settings(settings))
 
 
 @dataclass(frozen=True)
@@ -126,7 +120,6 @@ class StudyConfig:
     total_timesteps: int = 150_000
     episode_count: int = 100
     max_score: int = 100
-    includes_thesis_dqn: bool = True  # where the grid has DQN with linear exploration
     settings: Settings = ()
     sweeps: tuple[tuple[str, tuple[str, ...]], ...] = ()  # each override's name and values
 
@@ -135,11 +128,13 @@ class StudyConfig:
         axes = self.algorithms, self.epsilon_schedules, self.difficulties
         sizes = self.total_timesteps, self.episode_count, self.max_score
         trials = [TrialConfig(*cell, 1, *sizes) for cell in dict.fromkeys(product(*axes))]
-        for trial in trials.copy():
-            if self.includes_thesis_dqn and trial.condition == "dqn, linear":
-                trials.append(replace(trial, has_target_network=False))
-                if trial.difficulty == "general":
-                    trials.append(replace(trials[-1], is_pretrained=True))
+        trials += [
+            replace(trial, **overrides)
+            for trial in trials
+            for overrides, difficulties in _THESIS_DQN_CONDITIONS
+            if trial.condition == "dqn, linear" and trial.difficulty in difficulties
+            if not (self.settings or self.sweeps)
+        ]
         sweep_size = math.prod(len(values) for _, values in self.sweeps)
         trial_count = len(trials) * sweep_size * self.seed_count
         if trial_count > MAX_TRIAL_COUNT:

@@ -1,75 +1,35 @@
-"""A finished study as CSV files and a Markdown report."""
+"""A study's finished runs as a Markdown report."""
 
-import csv
-import io
-import math
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from operator import attrgetter
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from msgspec import to_builtins
 
 from game.lab.evaluation.metrics import format_pipes_per_crash
-from game.lab.study.config import StudyConfig
-from game.lab.study.figures import FIGURES, render_figure
+from game.lab.study.exports import FIGURE_TITLES, encode_tables, list_sweep_points, render_figures
 from game.lab.study.statistics import (
+    MIN_SCORE,
     MIN_SEED_COUNT,
-    Interval,
-    compute_geometric_mean_interval,
-    compute_paired_ratio,
-    get_trial_score,
+    Results,
+    count_lower_bounds,
+    estimate_ratio,
+    estimate_score,
+    group_results,
 )
 from game.lab.study.storage import CHECKPOINT_KINDS, CheckpointKind, StudyDirectory, TrialResult
-from game.lab.study.sweep_report import (
-    SWEEP_COLUMNS,
-    generate_sweep_rows,
-    list_sweep_points,
-    render_sweep_figure,
-)
 from game.lab.study.thesis_results import get_thesis_result
 from game.world.rules import SPACINGS, Spacing
-from saves.json_store import WarningHandler
+from saves.outputs import WarningHandler, write_outputs
 
-_TRIAL_COLUMNS = "algorithm", "exploration", "difficulty", "seed", "steps", "games"
-RESULT_COLUMNS = (
-    *_TRIAL_COLUMNS,
-    *("max_score", "checkpoint", "checkpoint_steps", "spacing"),
-    *("capped", "pipes", "crashes", "max", "mean", "target_network", "from_easy"),
-)
-CURVE_COLUMNS = (
-    *_TRIAL_COLUMNS,
-    *("seconds", "epsilon", "loss", "pipes", "crashes", "predicted_value", "real_return"),
-    *("drill_crashes", "drill_pipes", "training_score", "target_network", "from_easy"),
-)
+_SCORE_COLUMNS = "Best", "Last", "Best never crashed"
 
 
-def write_report(
-    config: StudyConfig, directory: StudyDirectory, on_warning: WarningHandler
-) -> Path:
-    results = [result for trial in config.list_trials() if (result := directory.read_trial(trial))]
-    varied_columns = [name for name, _ in config.sweeps if name not in _TRIAL_COLUMNS]
-    curve_rows = (
-        dict(result.trial.varied) | to_builtins(result.trial) | to_builtins(point)
-        for result in results
-        for point in result.curve
-    )
-    outputs = {
-        "report.md": ("\n\n".join(_generate_sections(config, results)) + "\n").encode(),
-        "results.csv": _encode_csv(
-            (*RESULT_COLUMNS, *varied_columns), _generate_result_rows(results)
-        ),
-        "curves.csv": _encode_csv((*CURVE_COLUMNS, *varied_columns), curve_rows),
-        **{f"{name}.png": render_figure(name, results) for name in FIGURES},
-    }
-    if config.sweeps:
-        points = list_sweep_points(results)
-        columns = *results[0].trial.factors, *SWEEP_COLUMNS
-        outputs["sweep.csv"] = _encode_csv(columns, generate_sweep_rows(points))
-        outputs["sweep.png"] = render_sweep_figure(points)
-    directory.write_outputs(outputs, on_warning)
-    return directory.path / "report.md"
+def write_report(results: Results, directory: StudyDirectory, on_warning: WarningHandler) -> Path:
+    """The first of each factor's values in `results` is the baseline of its ratios."""
+    text = "\n\n".join(_generate_sections(results)) + "\n"
+    outputs = {"report.md": text.encode(), **encode_tables(results), **render_figures(results)}
+    return write_outputs(directory.path, outputs, on_warning, directory.manifest_path)[0]
 
 
 def format_markdown_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
@@ -77,20 +37,28 @@ def format_markdown_table(header: Sequence[str], rows: Iterable[Sequence[object]
     return "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
 
 
-def _generate_sections(config: StudyConfig, results: list[TrialResult]) -> Iterator[str]:
+def _generate_sections(results: Results) -> Iterator[str]:
+    trial, seed_count = results[0].trial, len(_group_by(results, "seed"))
+    steps = " or ".join(f"{each:,}" for each in _group_by(results, "total_timesteps"))
     yield "# Study"
     yield (
-        f"Each agent trained for {config.total_timesteps:,} steps with the fast preset on standard "
-        f"spacing, with {config.seed_count} seeds for each row. Each then played "
-        f"{config.episode_count} unseen games of each spacing, capped at {config.max_score:,} "
+        f"Each of {len(results):,} agents trained for {steps} steps with the fast preset on "
+        f"standard spacing, from one of {seed_count} seeds. Each then played "
+        f"{trial.episode_count} unseen games of each spacing, capped at {trial.max_score:,} "
         "pipes. Flapping at a fixed period passes Easy and Moderate; only Hard and General "
         "require observations."
     )
-    if config.settings:
-        settings = ", ".join(f"`{name}={value}`" for name, value in config.settings)
+    if trial.settings:
+        settings = ", ".join(f"`{name}={value}`" for name, value in trial.settings)
         yield f"These settings take precedence in every run: {settings}."
-    if config.sweeps:
-        yield from _generate_sweep_sections(config, results)
+    yield (
+        "Best and Last are a checkpoint's pipes per crash on standard spacing under that cap, and "
+        f"no less than {MIN_SCORE}: the geometric mean over seeds, with its 95% t-interval if "
+        f"there are at least {MIN_SEED_COUNT}. A run that never crashed counts as crashing once, "
+        "which understates it. A figure with such a run is therefore a bound, without an interval."
+    )
+    if trial.varied:
+        yield from _generate_sweep_sections(results)
     yield "## Scores of the best checkpoints"
     yield (
         "Games of all seeds are pooled. ≥ marks a lower bound, due to the cap. The thesis's games "
@@ -99,183 +67,119 @@ def _generate_sections(config: StudyConfig, results: list[TrialResult]) -> Itera
         "network, and on General it was fine-tuned from Easy. Its network, its input and its "
         "millions of steps differ from all of these."
     )
+    header = ["Difficulty", "Max", "Mean", "Pipes per crash", "Training steps"]
+    header += ["Mean step of the best checkpoint", "Games", "Capped", "Thesis's mean"]
     for spacing in SPACINGS:
         tested = [result for result in results if spacing in result.spacings]
         for condition, group in _group_by(tested, "condition").items():
             yield f"### {condition}, tested on {spacing} spacing"
-            yield _format_score_table(group, spacing)
+            rows = [_pool_games(each, spacing) for each in _group_by(group, "difficulty").values()]
+            yield format_markdown_table(header, rows)
     yield "## Best and last checkpoint"
-    yield (
-        "Pipes per crash on standard spacing: the geometric mean over seeds, with its 95% "
-        f"t-interval if there are at least {MIN_SEED_COUNT}. An evaluation without a crash counts "
-        "as having one, which understates it."
-    )
-    yield _format_checkpoint_table(results)
-    yield from _generate_effect_sections(config, results)
+    rows = [
+        [difficulty, condition, *_format_scores(group)]
+        for difficulty, same_difficulty in _group_by(results, "difficulty").items()
+        for condition, group in _group_by(same_difficulty, "condition").items()
+    ]
+    yield format_markdown_table(["Difficulty", "Agent", *_SCORE_COLUMNS], rows)
+    yield from _generate_effect_sections(results, seed_count)
     yield "## Figures"
-    for name, (title, _) in FIGURES.items():
+    for name, title in FIGURE_TITLES.items():
         yield f"![{title}]({name}.png)"
 
 
-def _generate_sweep_sections(config: StudyConfig, results: list[TrialResult]) -> Iterator[str]:
-    swept_name, (first_value, *_) = config.sweeps[0]
-    yield f"## Sweep of {' and '.join(f'`{name}`' for name, _ in config.sweeps)}"
+def _generate_sweep_sections(results: Results) -> Iterator[str]:
+    names, points = [name for name, _ in results[0].trial.varied], list_sweep_points(results)
+    yield f"## Sweep of {' and '.join(f'`{name}`' for name in names)}"
     yield (
-        "The varied values take precedence over those above. Figures are pipes per crash on "
-        "standard spacing: the geometric mean over seeds, with its 95% t-interval if there are at "
-        f"least {MIN_SEED_COUNT}. A ratio is to `{first_value}`, paired by seed, and shows no "
-        "effect if its interval contains 1. An evaluation without a crash counts as having one."
+        "The varied values take precedence over those above. A ratio is to "
+        f"`{points[0].value}`, paired by seed, and shows no effect if its interval contains 1."
     )
-    points = list_sweep_points(results)
-    header = ["Series", swept_name, "Best", "Last", "Ratio of the best", "Best never crashed"]
+    header = ["Series", names[0], *_SCORE_COLUMNS, "Ratio of the best"]
     rows = [
-        [
-            point.series,
-            point.value,
-            *(format_interval(point.compute_score(kind), ",.1f") for kind in CHECKPOINT_KINDS),
-            ""
-            if point.results is point.baseline
-            else _format_effect(point.results, point.baseline, "best"),
-            f"{point.count_crash_free('best')} of {len(point.results)}",
-        ]
-        for point in points
+        [series, value, *_format_scores(seeds), _format_ratio(seeds, baseline, "best")]
+        for series, value, seeds, baseline in points
     ]
     start = 0 if points[0].series else 1
     yield format_markdown_table(header[start:], [row[start:] for row in rows])
     yield "![The sweep](sweep.png)"
 
 
-def _generate_result_rows(results: list[TrialResult]) -> Iterator[dict[str, Any]]:
-    for result in results:
-        step_counts = {"best": result.best_step_count, "last": result.curve[-1].step_count}
-        for kind, summaries in result.evaluations.items():
-            for spacing in result.spacings:
-                summary = summaries[spacing]
-                yield {
-                    **dict(result.trial.varied),
-                    **to_builtins(result.trial),
-                    **to_builtins(summary),
-                    "checkpoint": kind,
-                    "checkpoint_steps": step_counts[kind],
-                    "spacing": spacing,
-                    "mean": summary.total_score / summary.episode_count,
-                }
-
-
-def _encode_csv(columns: Sequence[str], rows: Iterable[dict[str, Any]]) -> bytes:
-    text = io.StringIO()
-    writer = csv.DictWriter(text, columns, extrasaction="ignore", lineterminator="\n")
-    writer.writeheader()
-    writer.writerows(rows)
-    return text.getvalue().encode()
-
-
-def _group_by(results: list[TrialResult], attribute: str) -> dict[str, list[TrialResult]]:
-    groups = defaultdict(list)
-    for result in results:
-        groups[getattr(result.trial, attribute)].append(result)
-    return groups
-
-
-def _format_score_table(results: list[TrialResult], spacing: Spacing) -> str:
-    rows = []
-    for difficulty, group in _group_by(results, "difficulty").items():
-        summaries = [result.evaluations["best"][spacing] for result in group]
-        episode_count = sum(summary.episode_count for summary in summaries)
-        capped_count = sum(summary.capped_count for summary in summaries)
-        total_score = sum(summary.total_score for summary in summaries)
-        best_score = max(summary.best_score for summary in summaries)
-        prefix = "≥ " if capped_count else ""
-        trial, thesis_mean = group[0].trial, ""
-        if trial.is_thesis_agent:
-            thesis_result = get_thesis_result(trial.algorithm, trial.difficulty, spacing)
-            thesis_mean = f"{thesis_result.mean_score:,.1f}"
-        step_count = np.mean([result.best_step_count for result in group])
-        crash_count = sum(summary.crash_count for summary in summaries)
-        pipes_per_crash = format_pipes_per_crash(total_score, crash_count)
-        scores = (
-            f"{prefix}{best_score:,}",
-            f"{prefix}{total_score / episode_count:,.1f}",
-            pipes_per_crash,
-        )
-        rows.append(
-            [difficulty, *scores, f"{step_count:,.0f}", episode_count, capped_count, thesis_mean]
-        )
-    header = (
-        "Difficulty",
-        "Max",
-        "Mean",
-        "Pipes per crash",
-        "Training steps",
-        "Games",
-        "Capped",
-        "Thesis's mean",
-    )
-    return format_markdown_table(header, rows)
-
-
-def _format_checkpoint_table(results: list[TrialResult]) -> str:
-    rows = []
-    for difficulty, same_difficulty in _group_by(results, "difficulty").items():
-        for condition, group in _group_by(same_difficulty, "condition").items():
-            row = [difficulty, condition]
-            for kind in CHECKPOINT_KINDS:
-                scores = [get_trial_score(result, kind) for result in group]
-                row.append(format_interval(compute_geometric_mean_interval(scores), ",.0f"))
-            crash_counts = [result.evaluations["best"]["standard"].crash_count for result in group]
-            rows.append([*row, f"{crash_counts.count(0)} of {len(group)}"])
-    return format_markdown_table(
-        ["Difficulty", "Agent", "Best", "Last", "Best never crashed"], rows
-    )
-
-
-def _generate_comparisons(
-    results: list[TrialResult],
-) -> Iterator[tuple[str, list[TrialResult], list[TrialResult]]]:
-    """Yield a title, a treatment and a baseline, from the results of one difficulty."""
-    grid = [result for result in results if result.trial.has_target_network]
-    for factor in ("algorithm", "epsilon_schedule"):
-        (baseline_level, baseline), *others = _group_by(grid, factor).items()
-        for level, treatment in others:
-            yield f"{level} over {baseline_level}", treatment, baseline
-    conditions = _group_by(results, "condition")
-    if no_target := conditions.get("dqn, linear, no target"):
-        yield "target network over none", conditions["dqn, linear"], no_target
-        if pretrained := conditions.get("dqn, linear, no target, from easy"):
-            yield "from easy over random weights", pretrained, no_target
-        if double_dqn := conditions.get("ddqn, sinusoidal"):
-            yield "the thesis's ddqn over its dqn", double_dqn, pretrained or no_target
-
-
-def _generate_effect_sections(config: StudyConfig, results: list[TrialResult]) -> Iterator[str]:
-    rows = []
-    for difficulty, group in _group_by(results, "difficulty").items():
-        for title, treatment, baseline in _generate_comparisons(group):
-            effects = [_format_effect(treatment, baseline, kind) for kind in CHECKPOINT_KINDS]
-            rows.append([difficulty, title, *effects])
+def _generate_effect_sections(results: Results, seed_count: int) -> Iterator[str]:
+    rows = [
+        [difficulty, title, *(_format_ratio(*sides, kind) for kind in CHECKPOINT_KINDS)]
+        for difficulty, group in _group_by(results, "difficulty").items()
+        for title, sides in _list_comparisons(group).items()
+    ]
     if not rows:
         return
     yield "## What makes the difference"
-    if config.seed_count < MIN_SEED_COUNT:
+    if seed_count < MIN_SEED_COUNT:
         yield "One seed cannot separate an effect from chance. Repeat it with more `--seeds`."
         return
     yield (
-        "The ratio of pipes per crash between runs that differ in one choice alone: the geometric "
-        "mean over seeds, with its 95% t-interval. An interval that contains 1 shows no effect. "
-        "The thesis's two agents differ in several of these choices at once."
+        "The ratio of pipes per crash between runs that differ in one choice alone, paired by "
+        "seed. An interval that contains 1 shows no effect. The thesis's two agents differ in "
+        "several of these choices at once."
     )
     yield format_markdown_table(["Difficulty", "Choice", "Best", "Last"], rows)
 
 
-def _format_effect(
-    treatment: list[TrialResult], baseline: list[TrialResult], kind: CheckpointKind
-) -> str:
-    """Without any crash, all scores are the same lower bound, and their ratio means nothing."""
-    if not any(result.evaluations[kind]["standard"].crash_count for result in treatment + baseline):
-        return "no crash to compare"
-    return format_interval(compute_paired_ratio(treatment, baseline, kind), ",.2f")
+def _list_comparisons(results: Results) -> dict[str, tuple[Results, Results]]:
+    """Return a treatment and a baseline by title, from the results of one difficulty."""
+    comparisons: dict[str, tuple[Results, Results]] = {}
+    grid = [result for result in results if result.trial.has_target_network]
+    for factor in ("algorithm", "epsilon_schedule"):
+        levels = _group_by(grid, factor)
+        for level in list(levels)[1:]:
+            first = next(iter(levels))
+            comparisons[f"{level} over {first}"] = levels[level], levels[first]
+    conditions = _group_by(results, "condition")
+    no_target, pretrained = "dqn, linear, no target", "dqn, linear, no target, from easy"
+    thesis_dqn = pretrained if pretrained in conditions else no_target
+    for title, treatment, baseline in (
+        ("target network over none", "dqn, linear", no_target),
+        ("from easy over random weights", pretrained, no_target),
+        ("the thesis's ddqn over its dqn", "ddqn, sinusoidal", thesis_dqn),
+    ):
+        if treatment in conditions and baseline in conditions:
+            comparisons[title] = conditions[treatment], conditions[baseline]
+    return comparisons
 
 
-def format_interval(interval: Interval, format_spec: str) -> str:
-    estimate, low, high = (format(value, format_spec) for value in interval)
-    return estimate if math.isnan(interval.low) else f"{estimate} ({low} to {high})"
+def _pool_games(results: Results, spacing: Spacing) -> list[object]:
+    trial = results[0].trial
+    summaries = [result.evaluations["best"][spacing] for result in results]
+    episode_count = sum(summary.episode_count for summary in summaries)
+    capped_count = sum(summary.capped_count for summary in summaries)
+    total_score = sum(summary.total_score for summary in summaries)
+    prefix = "≥ " if capped_count else ""
+    thesis_mean = ""
+    if trial.is_thesis_agent:
+        thesis_result = get_thesis_result(trial.algorithm, trial.difficulty, spacing)
+        thesis_mean = f"{thesis_result.mean_score:,.1f}"
+    return [
+        trial.difficulty,
+        f"{prefix}{max(summary.best_score for summary in summaries):,}",
+        f"{prefix}{total_score / episode_count:,.1f}",
+        format_pipes_per_crash(total_score, sum(summary.crash_count for summary in summaries)),
+        f"{trial.total_timesteps:,}",
+        f"{np.mean([result.best_step_count for result in results]):,.0f}",
+        *(episode_count, capped_count, thesis_mean),
+    ]
+
+
+def _format_scores(results: Results) -> list[str]:
+    scores = [f"{estimate_score(results, kind):,.1f}" for kind in CHECKPOINT_KINDS]
+    return [*scores, f"{count_lower_bounds(results, 'best')} of {len(results)}"]
+
+
+def _format_ratio(treatment: Results, baseline: Results, kind: CheckpointKind) -> str:
+    if not baseline:
+        return ""
+    ratio = estimate_ratio(treatment, baseline, kind)
+    return f"{ratio:,.2f}" if ratio else "too few crashes to compare"
+
+
+def _group_by(results: Results, attribute: str) -> dict[str, list[TrialResult]]:
+    return group_results(results, attrgetter(f"trial.{attribute}"))

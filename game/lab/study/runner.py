@@ -2,6 +2,7 @@
 
 import multiprocessing
 import shutil
+import sys
 from concurrent import futures
 from contextlib import ExitStack
 
@@ -24,6 +25,8 @@ from saves.agent_store import LATEST_SUFFIX, AgentStore
 from saves.results import EvaluationSummary
 
 WORKER_MEMORY_BYTES = 1200 * 2**20
+# Windows waits on at most 63 handles, of which the pool itself needs two.
+MAX_WORKER_COUNT = 61 if sys.platform == "win32" else 256
 _POLL_INTERVAL_SECONDS = 0.1
 
 
@@ -47,7 +50,10 @@ def run_study(config: StudyConfig, directory: StudyDirectory, worker_count: int)
         shutil.rmtree(store.data_directory, ignore_errors=True)
         cleanup.callback(shutil.rmtree, store.data_directory, ignore_errors=True)
         pool = futures.ProcessPoolExecutor(
-            worker_count, multiprocessing.get_context("spawn"), initialize_worker_process, (0,)
+            min(worker_count, MAX_WORKER_COUNT),
+            multiprocessing.get_context("spawn"),
+            initialize_worker_process,
+            (0,),
         )
         cleanup.callback(pool.kill_workers)
         with block_interrupt():
@@ -119,22 +125,22 @@ def _evaluate(
 def _resolve_pending_trials(
     trials: list[TrialConfig], directory: StudyDirectory
 ) -> dict[TrialConfig, TrainingConfig]:
-    """A study continues with the configuration of its finished trials, even in a later release."""
-    results = {trial: directory.read_trial(trial) for trial in trials}
-    pending = [trial for trial in trials if results[trial] is None]
-    finished = [result for result in results.values() if result is not None]
-    base_configs = {
-        result.trial.is_tabular: result.config
-        for result in finished
-        if result.trial.has_target_network
+    """A further seed of a condition takes its stored configuration, even in a later release."""
+    finished = {result.trial: result.config for result in directory.read_trials(trials)}
+    stored = {replace(trial, seed=0): config for trial, config in finished.items()}
+    pending = {
+        trial: stored.get(replace(trial, seed=0)) for trial in trials if trial not in finished
     }
-
-    def resolve(trial: TrialConfig) -> TrainingConfig:
-        return trial.resolve_config(base_configs.get(trial.is_tabular))
-
-    if pending and any(result.config != resolve(result.trial) for result in finished):
+    if None in pending.values() and any(
+        config is None or replace(config, seed=0) != trial.resolve_config()
+        for trial, config in stored.items()
+    ):
         raise FlappyLabError(
             f"The finished runs in {directory.path} were trained by another release's recipe, "
-            "so new ones would not compare with them. Give --output a new directory."
+            "so new ones would not compare with them. Give --output a new directory, "
+            "or report the finished runs with --report and this one."
         )
-    return {trial: resolve(trial) for trial in pending}
+    return {
+        trial: replace(config, seed=trial.seed) if config else trial.resolve_config()
+        for trial, config in pending.items()
+    }

@@ -1,53 +1,92 @@
 """Scores vary by orders of magnitude between seeds, so they are averaged as logarithms."""
 
 import math
-from collections import defaultdict
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Sequence
+from typing import Literal, NamedTuple
 
 import numpy as np
-from scipy import stats
 
 from game.lab.evaluation.metrics import compute_pipes_per_crash
 from game.lab.study.storage import CheckpointKind, TrialResult
 
+type Results = Sequence[TrialResult]
+
 MIN_SEED_COUNT = 2  # for an interval
-_MIN_SCORE = 0.1  # an agent that passes no pipe still needs a logarithm
+MIN_SCORE = 0.1  # an agent that passes no pipe still needs a logarithm
 
 
-class Interval(NamedTuple):
-    estimate: float
-    low: float  # both ends are NaN below MIN_SEED_COUNT
-    high: float
+class Estimate(NamedTuple):
+    """A geometric mean. It has no interval for one seed, or if it is only a `bound`."""
+
+    value: float
+    low: float | None = None
+    high: float | None = None
+    bound: Literal["lower", "upper"] | None = None
+
+    def __format__(self, spec: str) -> str:
+        if self.bound:
+            return f"{'at least' if self.bound == 'lower' else 'at most'} {self.value:{spec}}"
+        interval = "" if self.low is None else f" ({self.low:{spec}} to {self.high:{spec}})"
+        return f"{self.value:{spec}}{interval}"
 
 
-def get_trial_score(result: TrialResult, kind: CheckpointKind) -> float:
-    """Return the pipes per crash on standard spacing."""
+def get_trial_score(result: TrialResult, kind: CheckpointKind) -> tuple[float, bool]:
+    """Return the pipes per crash on standard spacing, and whether that is only a lower bound."""
     summary = result.evaluations[kind]["standard"]
-    return max(compute_pipes_per_crash(summary.total_score, summary.crash_count), _MIN_SCORE)
+    score = compute_pipes_per_crash(summary.total_score, summary.crash_count)
+    return max(score, MIN_SCORE), not summary.crash_count
 
 
-def compute_geometric_mean_interval(values: Sequence[float]) -> Interval:
-    """Return the geometric mean, and its 95% t-interval."""
-    logs = np.log(values)
-    half_width = math.nan
-    if len(logs) >= MIN_SEED_COUNT:
-        half_width = stats.sem(logs) * stats.t.ppf(0.975, len(logs) - 1)
-    return Interval(*np.exp(logs.mean() + np.array([0, -half_width, half_width])))
+def count_lower_bounds(results: Results, kind: CheckpointKind) -> int:
+    return sum(get_trial_score(result, kind)[1] for result in results)
 
 
-def compute_paired_ratio(
-    treatment: list[TrialResult], baseline: list[TrialResult], kind: CheckpointKind
-) -> Interval:
-    """Return the ratio of the scores of `treatment` to those of `baseline`, paired by seed."""
-    treatment_logs = _compute_mean_log_scores(treatment, kind)
-    baseline_logs = _compute_mean_log_scores(baseline, kind)
-    ratios = [math.exp(treatment_logs[seed] - baseline_logs[seed]) for seed in baseline_logs]
-    return compute_geometric_mean_interval(ratios)
+def estimate_score(results: Results, kind: CheckpointKind) -> Estimate:
+    """`results` are the seeds of one condition."""
+    estimate = _estimate_from_logs([math.log(get_trial_score(each, kind)[0]) for each in results])
+    return (
+        Estimate(estimate.value, bound="lower") if count_lower_bounds(results, kind) else estimate
+    )
 
 
-def _compute_mean_log_scores(results: list[TrialResult], kind: CheckpointKind) -> dict[int, float]:
-    logs = defaultdict(list)
+def estimate_ratio(treatment: Results, baseline: Results, kind: CheckpointKind) -> Estimate | None:
+    """Return the ratio of the scores, paired by seed, or None if the runs do not bound it."""
+    sides = [
+        group_results(side, lambda result: result.trial.seed) for side in (treatment, baseline)
+    ]
+    # In an unfinished study, a seed can lack some of its conditions.
+    complete_seeds = [
+        {seed for seed in side if len(side[seed]) == max(map(len, side.values()))} for side in sides
+    ]
+    seeds = sorted(set.intersection(*complete_seeds))
+    is_lower, is_upper = (any(count_lower_bounds(side[s], kind) for s in seeds) for side in sides)
+    if not seeds or (is_lower and is_upper):
+        return None
+    logs = [
+        [np.mean([math.log(get_trial_score(each, kind)[0]) for each in side[s]]) for s in seeds]
+        for side in sides
+    ]
+    estimate = _estimate_from_logs(np.subtract(logs[0], logs[1]).tolist())
+    if is_lower or is_upper:
+        return Estimate(estimate.value, bound="lower" if is_lower else "upper")
+    return estimate
+
+
+def group_results[Key](
+    results: Iterable[TrialResult], get_key: Callable[[TrialResult], Key]
+) -> dict[Key, list[TrialResult]]:
+    groups: dict[Key, list[TrialResult]] = {}
     for result in results:
-        logs[result.trial.seed].append(math.log(get_trial_score(result, kind)))
-    return {seed: float(np.mean(values)) for seed, values in logs.items()}
+        groups.setdefault(get_key(result), []).append(result)
+    return groups
+
+
+def _estimate_from_logs(logs: Sequence[float]) -> Estimate:
+    """Return the geometric mean, and its 95% t-interval."""
+    from scipy.special import stdtrit  # slow to import
+
+    mean, count = np.mean(logs), len(logs)
+    if count < MIN_SEED_COUNT:
+        return Estimate(math.exp(mean))
+    half_width = stdtrit(count - 1, 0.975) * np.std(logs, ddof=1) / math.sqrt(count)
+    return Estimate(math.exp(mean), math.exp(mean - half_width), math.exp(mean + half_width))

@@ -1,26 +1,26 @@
 """A study's directory: one file for each finished trial, and the report's files."""
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
+import re
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 import msgspec
 
 from game.errors import FlappyLabError
-from game.lab.study.config import StudyConfig, TrialConfig
-from game.lab.training.config import TrainingConfig
-from game.world.rules import SPACINGS, Spacing
-from saves import migrations
+from game.lab.study.config import TrialConfig
+from game.lab.training.config import Algorithm, TrainingConfig
+from game.world.rules import DIFFICULTIES, SPACINGS, Spacing
 from saves.checkpoint import CheckpointMetrics, FormatHeader
 from saves.files import write_atomically
-from saves.outputs import MANIFEST_NAME, WarningHandler, find_foreign_outputs, write_outputs
+from saves.outputs import MANIFEST_NAME, decode_text, find_foreign_outputs
 from saves.results import EvaluationSummary
 
 TRIAL_FORMAT = 2
 FIGURE_NAMES = "scores", "steps", "epsilon", "learning", "exploring", "values"
 OUTPUT_NAMES = "report.md", "results.csv", "curves.csv", *(f"{name}.png" for name in FIGURE_NAMES)
+_TRIAL_FILE_PATTERN = "[!.]*-*x*.json"
 SWEEP_OUTPUT_NAMES = "sweep.csv", "sweep.png"
 
 CheckpointKind = Literal["best", "last"]
@@ -30,7 +30,7 @@ CHECKPOINT_KINDS: tuple[CheckpointKind, ...] = "best", "last"
 class TrialResult(msgspec.Struct, frozen=True, kw_only=True):
     format: int = TRIAL_FORMAT
     trial: TrialConfig = msgspec.field(name="run")
-    config: TrainingConfig | None = None  # None if an earlier release's is unknown
+    config: TrainingConfig | None = None  # None in format 1
     config_hash: str = msgspec.field(default="", name="recipe_digest")
     curve: Annotated[tuple[CheckpointMetrics, ...], msgspec.Meta(min_length=1)]
     best_step_count: int = msgspec.field(name="best_steps")
@@ -55,7 +55,7 @@ class StudyDirectory:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.trials_path = path / "runs"
-        self._manifest_path = self.trials_path / MANIFEST_NAME
+        self.manifest_path = self.trials_path / MANIFEST_NAME
 
     def get_trial_path(self, trial: TrialConfig) -> Path:
         sizes = f"{trial.total_timesteps}-{trial.episode_count}x{trial.max_score}"
@@ -64,74 +64,55 @@ class StudyDirectory:
     def write_trial(self, result: TrialResult) -> None:
         write_atomically(self.get_trial_path(result.trial), msgspec.json.encode(result))
 
-    def read_trial(self, trial: TrialConfig) -> TrialResult | None:
-        if not self.get_trial_path(trial).exists():
-            return None
-        fields = self._read_fields(trial)
-        with self._report_damage(trial):
-            version = msgspec.convert(fields, FormatHeader).format
-            if version > TRIAL_FORMAT:
-                raise FlappyLabError(f"{self.get_trial_path(trial)} is from a newer Flappy Lab.")
-            if version == 1:
-                fields = migrations.migrate_study_run(fields)
-            result = msgspec.convert(fields, TrialResult)
-            if result.trial != trial:
-                raise ValueError("its `run` does not match its name")
-        return result
+    def read_trials(self, trials: Iterable[TrialConfig]) -> list[TrialResult]:
+        """Return the results of those of `trials` that have finished, in that order."""
+        return list(map(self._read_trial, filter(Path.exists, map(self.get_trial_path, trials))))
 
-    def has_format_1_trials(self, trials: list[TrialConfig]) -> bool:
-        return any(self._read_fields(trial).get("format") == 1 for trial in trials)
+    def read_all_trials(self) -> list[TrialResult]:
+        """Return the finished trials of whichever study this is, with each factor ascending."""
+        results = list(map(self._read_trial, self.trials_path.glob(_TRIAL_FILE_PATTERN)))
+        if not results:
+            raise FlappyLabError(f"{self.path} has no finished runs of a study.")
+        return sorted(results, key=lambda result: _get_sort_key(result.trial))
 
     def check_ownership(self, trials: list[TrialConfig]) -> None:
         """Raise FlappyLabError unless the directory is unused, or holds part of this study."""
-        stored_paths = set(self.trials_path.glob("*-*x*.json"))
+        stored_paths = set(self.trials_path.glob(_TRIAL_FILE_PATTERN))
         names = OUTPUT_NAMES + (SWEEP_OUTPUT_NAMES if trials and trials[0].varied else ())
         if stored_paths - set(map(self.get_trial_path, trials)):
-            reason = "holds another study"
+            reason = "holds another study, for which --report writes the report"
         elif not stored_paths and (
-            foreign_paths := find_foreign_outputs(self.path, names, self._manifest_path)
+            foreign_paths := find_foreign_outputs(self.path, names, self.manifest_path)
         ):
             reason = f"has a {foreign_paths[0].name} that this study would replace"
         else:
             return
         raise FlappyLabError(f"{self.path} {reason}. Give --output another directory.")
 
-    def write_outputs(self, outputs: dict[str, bytes], on_warning: WarningHandler) -> None:
-        write_outputs(self.path, outputs, on_warning, self._manifest_path)
-
-    def _read_fields(self, trial: TrialConfig) -> dict[str, Any]:
-        path = self.get_trial_path(trial)
-        with self._report_damage(trial):
-            # Given bytes, `json` accepts UTF-8 and UTF-16, with or without a byte order mark.
-            return msgspec.convert(json.loads(path.read_bytes()), dict) if path.exists() else {}
-
-    @contextmanager
-    def _report_damage(self, trial: TrialConfig) -> Iterator[None]:
+    def _read_trial(self, path: Path) -> TrialResult:
+        """Format 1 differs only in having no `config`."""
         try:
-            yield
+            fields = json.loads(decode_text(path.read_bytes()))
+            if msgspec.convert(fields, FormatHeader).format > TRIAL_FORMAT:
+                raise FlappyLabError(f"{path} is from a newer Flappy Lab.")
+            result = msgspec.convert(fields, TrialResult)
+            if self.get_trial_path(result.trial) != path:
+                raise ValueError("its `run` does not match its name")
         except (ValueError, RecursionError) as error:
             raise FlappyLabError(
-                f"{self.get_trial_path(trial)} is damaged ({error}). Remove it to repeat that run."
+                f"{path} is damaged ({error}). Remove it to repeat that run."
             ) from error
+        return result
 
 
-def locate_study(
-    options: dict[str, Any], output_directory: Path | None, data_directory: Path
-) -> tuple[StudyConfig, StudyDirectory]:
-    """`options` are the given fields of `StudyConfig`. A format 1 study keeps its own defaults."""
-
-    def get_directory(config: StudyConfig) -> StudyDirectory:
-        path = output_directory or config.get_default_directory(data_directory)
-        return StudyDirectory(path.absolute())
-
-    config = StudyConfig(**options)
-    directory = get_directory(config)
-    if config.settings or config.sweeps:  # format 1 had neither
-        return config, directory
-    earlier_config = StudyConfig(**migrations.FORMAT_1_STUDY_DEFAULTS | options)
-    earlier_directory = get_directory(earlier_config)
-    is_unfinished = not (earlier_directory.path / "report.md").exists()
-    is_requested = is_unfinished or earlier_directory.path == directory.path
-    if is_requested and earlier_directory.has_format_1_trials(earlier_config.list_trials()):
-        return earlier_config, earlier_directory
-    return config, directory
+def _get_sort_key(trial: TrialConfig) -> tuple[Any, ...]:
+    """Numbers within the varied values are compared as numbers."""
+    values = [
+        ([float(number) for number in re.findall(r"-?\d+\.?\d*(?:e[-+]?\d+)?", value)], value)
+        for _, value in trial.varied
+    ]
+    return (
+        *(trial.seed, not trial.has_target_network, trial.is_pretrained),
+        *(get_args(Algorithm).index(trial.algorithm), trial.epsilon_schedule),
+        *(DIFFICULTIES.index(trial.difficulty), values),
+    )

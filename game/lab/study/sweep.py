@@ -67,7 +67,6 @@ def add_settings(
     }
     if fixed or varied:
         fields |= {"settings": tuple(fixed.items()), "sweeps": tuple(varied.items())}
-        fields["includes_thesis_dqn"] = False
     return fields | dict(options)
 
 

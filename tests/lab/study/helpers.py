@@ -1,5 +1,8 @@
 """Trial results with chosen scores, so that most study tests need no training."""
 
+import pytest
+
+from game.lab.study import report
 from game.lab.study.storage import CHECKPOINT_KINDS, TrialResult
 from game.world.rules import SPACINGS
 from saves.results import EvaluationSummary
@@ -20,3 +23,9 @@ def create_result(trial, pipes_per_crash=10, crash_count=1):
 def write_results(config, directory, get_score=lambda trial: 10):
     for trial in config.list_trials():
         directory.write_trial(create_result(trial, get_score(trial)))
+
+
+def write_report(config, directory):
+    """Return the text of the report."""
+    results = directory.read_trials(config.list_trials())
+    return report.write_report(results, directory, pytest.fail).read_text(encoding="utf-8")

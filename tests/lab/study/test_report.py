@@ -6,12 +6,12 @@ import pytest
 from game.lab.study import report
 from game.lab.study.config import StudyConfig
 from game.lab.study.storage import StudyDirectory
-from tests.lab.study.helpers import create_result, write_results
+from tests.lab.study.helpers import create_result, write_report, write_results
 
 
 @pytest.fixture(autouse=True)
 def _skip_figures(monkeypatch):
-    monkeypatch.setattr(report, "render_figure", lambda name, results: b"figure")
+    monkeypatch.setattr(report, "render_figures", lambda results: {})
 
 
 def compute_score(trial):
@@ -28,7 +28,7 @@ def create_report(path, seed_count):
     config = StudyConfig(difficulties=("general",), seed_count=seed_count)
     directory = StudyDirectory(path)
     write_results(config, directory, compute_score)
-    return report.write_report(config, directory, pytest.fail).read_text(encoding="utf-8")
+    return write_report(config, directory)
 
 
 @pytest.mark.parametrize("seed_count", [2, 3])
@@ -74,5 +74,23 @@ def test_runs_without_any_crash_give_no_ratio(tmp_path):
     directory = StudyDirectory(tmp_path)
     for trial in config.list_trials():
         directory.write_trial(create_result(trial, crash_count=0))
-    text = report.write_report(config, directory, pytest.fail).read_text(encoding="utf-8")
-    assert "| easy | ddqn over dqn | no crash to compare | no crash to compare |" in text
+    text = write_report(config, directory)
+    assert (
+        "| easy | ddqn over dqn | too few crashes to compare | too few crashes to compare |" in text
+    )
+
+
+def test_the_step_of_the_best_checkpoint_is_not_given_as_the_runs(tmp_path):
+    text = create_report(tmp_path, 1)
+    assert "| Training steps | Mean step of the best checkpoint |" in text
+    assert "| 150,000 | 100 |" in text
+
+
+def test_an_unfinished_study_is_compared_on_its_complete_seeds(tmp_path, run_flappy):
+    create_report(tmp_path, 3)
+    for path in tmp_path.glob("runs/*sinusoidal-general-3-*"):
+        path.unlink()
+    assert run_flappy("study", "--report", tmp_path).exit_code == 0
+    text = (tmp_path / "report.md").read_text(encoding="utf-8")
+    assert "| ddqn over dqn | 2.00 (2.00 to 2.00) |" in text
+    assert "| sinusoidal over linear | 3.00 (3.00 to 3.00) |" in text

@@ -8,10 +8,9 @@ from msgspec.structs import replace
 from game.errors import FlappyLabError
 from game.lab.study import runner
 from game.lab.study.config import StudyConfig, TrialConfig
-from game.lab.study.report import write_report
 from game.lab.study.runner import run_study, run_trial
 from game.lab.study.storage import FIGURE_NAMES, StudyDirectory
-from tests.lab.study.helpers import create_result
+from tests.lab.study.helpers import create_result, write_report
 
 CONFIG = StudyConfig(
     algorithms=("q-table",),
@@ -40,7 +39,7 @@ def test_a_study_continues_after_an_interruption_and_reports(store, tmp_path):
     assert 1 <= len(finished_files) < 4
 
     assert list(run_study(CONFIG, directory, worker_count=2))[-1] == 1
-    report = write_report(CONFIG, directory, pytest.fail).read_text(encoding="utf-8")
+    report = write_report(CONFIG, directory)
     assert all(path.read_bytes() == content for path, content in finished_files.items())
     rows = list(csv.DictReader((directory.path / "results.csv").read_text().splitlines()))
     assert len(rows) == 4 * 2 * 2
@@ -59,14 +58,33 @@ def test_a_dead_worker_is_reported_with_advice(tmp_path, monkeypatch):
         list(run_study(CONFIG, StudyDirectory(tmp_path), worker_count=1))
 
 
-def test_trials_with_different_configurations_are_not_mixed(tmp_path):
+def test_another_recipe_continues_only_the_conditions_that_it_has_begun(tmp_path):
     directory = StudyDirectory(tmp_path)
-    first, second, *_ = map(create_result, CONFIG.list_trials())
-    other_config = replace(first.config, learner=replace(first.config.learner, discount=0.5))
-    directory.write_trial(replace(first, config=other_config))
-    directory.write_trial(second)
-    with pytest.raises(FlappyLabError, match="another release's recipe"):
+    trials = CONFIG.list_trials()
+    first, second = (
+        replace(
+            each, config=replace(each.config, learner=replace(each.config.learner, discount=0.5))
+        )
+        for each in map(create_result, trials[:2])
+    )
+    directory.write_trial(first)
+    with pytest.raises(FlappyLabError, match=r"another release's recipe.*--report"):
         next(run_study(CONFIG, directory, worker_count=1))
+    directory.write_trial(second)
+    assert runner._resolve_pending_trials(trials, directory) == {
+        trials[2]: replace(first.config, seed=2),
+        trials[3]: replace(second.config, seed=2),
+    }
+
+
+def test_the_pool_has_no_more_workers_than_the_system_allows(tmp_path, monkeypatch):
+    def refuse(worker_count, *args):
+        raise ValueError(f"{worker_count} workers")
+
+    monkeypatch.setattr(runner, "MAX_WORKER_COUNT", 61)
+    monkeypatch.setattr(runner.futures, "ProcessPoolExecutor", refuse)
+    with pytest.raises(ValueError, match="61 workers"):
+        next(run_study(CONFIG, StudyDirectory(tmp_path), worker_count=62))
 
 
 def test_a_pretrained_trial_fine_tunes_an_easy_agent_within_its_steps(store, monkeypatch):

@@ -2,11 +2,12 @@ import csv
 
 import pytest
 
+from game.lab import figures
 from game.lab.study import report, runner
 from game.lab.study.config import StudyConfig
 from game.lab.study.storage import StudyDirectory
 from game.lab.study.sweep import add_settings
-from tests.lab.study.helpers import write_results
+from tests.lab.study.helpers import create_result, write_report, write_results
 
 
 def create_study(*sweeps, overrides=None, **options):
@@ -22,7 +23,7 @@ def create_study(*sweeps, overrides=None, **options):
             lambda config: config.network.hidden_sizes,
             [(8,), (8, 4), (4, 4)],
         ),
-        ("target_network=True,none", lambda config: config.learner.tau, [0.14, 1]),
+        ("target_network=True,none", lambda config: config.learner.tau == 1, [False, True]),
         ("steps=1e4,20_000", lambda config: config.learner.total_timesteps, [10_000, 20_000]),
         ("algorithm=dqn,q-table", lambda config: config.algorithm, ["dqn", "q-table"]),
         ("gravity=1,2", lambda config: config.rules.gravity, [1, 2]),
@@ -64,12 +65,12 @@ def test_an_invalid_sweep_is_refused_before_any_run(run_flappy, tmp_path, argume
     assert not (tmp_path / "study").exists()
 
 
-def test_the_report_gives_each_value_its_interval_and_its_ratio_to_the_first(tmp_path, monkeypatch):
-    monkeypatch.setattr(report, "render_figure", lambda name, results: b"")
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_the_report_gives_each_value_its_interval_and_its_ratio_to_the_first(tmp_path):
     config, directory = create_study("batch_size=32,64"), StudyDirectory(tmp_path)
     scores = {("32", 1): 10, ("32", 2): 40, ("64", 1): 30, ("64", 2): 120}
     write_results(config, directory, lambda trial: scores[trial.varied[0][1], trial.seed])
-    text = report.write_report(config, directory, pytest.fail).read_text(encoding="utf-8")
+    text = write_report(config, directory)
     assert "| 64 | 60.0 (0.0 to " in text
     assert "| 3.00 (3.00 to 3.00) |" in text
     rows = list(csv.DictReader((tmp_path / "sweep.csv").read_text().splitlines()))
@@ -96,13 +97,29 @@ def test_a_trial_is_evaluated_on_its_varied_rules(store, monkeypatch):
     assert {variant.rules.gravity for variant in variants} == {2}
 
 
-@pytest.mark.filterwarnings("error::UserWarning")  # all of its scores are equal
 def test_rules_with_a_pipe_distance_have_no_wide_results(tmp_path, monkeypatch):
-    monkeypatch.setattr(report, "render_figure", lambda name, results: b"")
+    monkeypatch.setattr(report, "render_figures", lambda results: {})
     config, directory = create_study("pipe_distance=none,200"), StudyDirectory(tmp_path)
     write_results(config, directory)
-    text = report.write_report(config, directory, pytest.fail).read_text(encoding="utf-8")
+    text = write_report(config, directory)
     assert "=none, tested on wide" in text
     assert "=200, tested on wide" not in text
     rows = csv.DictReader((tmp_path / "results.csv").read_text().splitlines())
     assert {row["spacing"] for row in rows if row["rules.pipe_distance"] == "200"} == {"standard"}
+
+
+def test_a_mean_with_a_run_that_never_crashed_is_a_bound_without_an_interval(tmp_path, monkeypatch):
+    panels = {}
+    monkeypatch.setattr(figures, "render_figure", lambda *args, **_: panels.update(args[2]) or b"")
+    config, directory = create_study("crash=-1,-5"), StudyDirectory(tmp_path)
+    for trial, score, crash_count in zip(
+        config.list_trials(), (10, 100, 40, 400), (1, 1, 1, 0), strict=True
+    ):
+        directory.write_trial(create_result(trial, score, crash_count))
+    text = write_report(config, directory)
+    assert "| -5 | at least 200.0 | at least 200.0 | 1 of 2 | at least 10.00 |" in text
+    assert "200.0 (" not in text
+    *_, row = csv.DictReader((tmp_path / "sweep.csv").read_text().splitlines())
+    columns = "rewards.crash", "low", "high", "never_crashed", "ratio_low", "ratio_bound"
+    assert [row[column] for column in columns] == ["-5", "", "", "1", "", "lower"]
+    assert panels["best checkpoint"]["mean"]["-5"][1:3] == (None, None)
