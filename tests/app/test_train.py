@@ -86,7 +86,7 @@ def test_finished_run_can_be_extended_from_agents_screen(open_window, store):
     driver = open_window()
     start_training(driver, "short", "Q-table", steps="20000")
     driver.wait_until(lambda: driver.has_text("Finished"))
-    driver.click_controls("Back", "Agents", "Train more", "Carry on this run")
+    driver.click_controls("Back", "Agents", "Train more", "Carry on")
     driver.wait_until(lambda: driver.has_text("Finished"))
     assert load_agent(store, "short:latest").metadata.step_count >= 40_000
     driver.click_controls("New agent")

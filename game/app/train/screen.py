@@ -6,9 +6,9 @@ from game.app.core.app import App, Screen
 from game.app.core.training_run import TensorFlowPreloader
 from game.app.shared import components
 from game.app.shared.dialogs import Picker
+from game.app.shared.formatting import format_experience
 from game.app.train.form import TrainingForm
 from game.app.train.monitor import TrainingMonitor
-from game.app.ui.chart import format_compact_number
 from game.app.ui.widgets import Action, Widgets
 from game.lab.training.config import TrainingConfig
 from game.lab.training.options import TrainingOptions
@@ -23,6 +23,9 @@ class TrainScreen(Screen):
 
     def __init__(self, app: App, initial_agent: str | None = None) -> None:
         super().__init__(app)
+        if initial_agent:
+            app.training.require_idle()
+            app.training.run = None
         self._preloader = TensorFlowPreloader()
         self.form = TrainingForm(app, self._start_training, initial_agent)
         self.monitor: TrainingMonitor | None = None
@@ -70,34 +73,25 @@ def open_training(app: App, options: TrainingOptions, offers_race: bool = False)
     app.navigator.open_screen(TrainScreen(app))
 
 
-def continue_training(app: App, entry: AgentEntry) -> None:
-    """Offer to resume `entry` if it has training state, or to fine-tune a new agent from it."""
-
-    def open_train_screen(options: TrainingOptions | None) -> None:
-        if options:
-            open_training(app, options)
-        else:
-            app.training.run = None
-            app.navigator.open_screen(TrainScreen(app, entry.name))
-
+def create_continuation_screen(app: App, name: str) -> Screen:
+    """Offer to resume the agent `name` if it has training state, or to fine-tune a copy of it."""
     app.training.require_idle()
-    latest = entry.path.with_name(LATEST_FILE_NAME)
-    if not latest.exists() or is_run_proven(metadata := read_metadata(latest)):
-        open_train_screen(None)
-        return
+    latest_path = app.store.resolve_path(name).with_name(LATEST_FILE_NAME)
+    if not latest_path.exists() or is_run_proven(metadata := read_metadata(latest_path)):
+        return TrainScreen(app, name)
     steps = metadata.total_timesteps
     if metadata.step_count >= steps:
         steps = 2 * metadata.step_count
-    resume = partial(open_train_screen, TrainingOptions(entry.name, resume=True, steps=steps))
-    step_range = (
-        f"from {format_compact_number(metadata.step_count)} to {format_compact_number(steps)}"
-    )
+    is_technical = app.profile.preferences.technical_details
+    extension = format_experience(steps - metadata.step_count, is_technical)
+    resume = partial(open_training, app, TrainingOptions(name, resume=True, steps=steps))
+    open_form = app.make_opener(TrainScreen, name)
     items = [
-        Action("Carry on this run", resume, detail=f"{step_range} steps"),
-        Action(
-            "Start a new agent from it",
-            partial(open_train_screen, None),
-            detail="with other settings",
-        ),
+        Action("Carry on", resume, detail=f"another {extension} of practice"),
+        Action("Start a new AI from it", open_form, detail="on any course; this one is kept"),
     ]
-    app.navigator.open_screen(Picker(app, f"Train {entry.name} more", items))
+    return Picker(app, "Train it more", items)
+
+
+def continue_training(app: App, entry: AgentEntry) -> None:
+    app.open_screen(create_continuation_screen, entry.name)
