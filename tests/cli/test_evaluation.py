@@ -1,4 +1,5 @@
 import json
+import re
 import sys
 from types import SimpleNamespace
 
@@ -6,15 +7,41 @@ import pytest
 
 from saves.results import load_all_results
 from tests.cli.helpers import parse_suggested_command
-from tests.helpers import SAMPLES_DIRECTORY, load_sample_agent
+from tests.helpers import NETWORK_PATH, SAMPLES_DIRECTORY, load_sample_agent
 
 WEAK_TABLE_PATH = SAMPLES_DIRECTORY / "table-1.safetensors"
 
 
-def test_capped_episodes_are_reported_as_a_lower_bound(run_flappy):
-    stdout = run_flappy("evaluate", "champion", "--games", 3, "--max-score", 5).stdout
-    assert "mean at least 5.0" in stdout
-    assert "more than 15 pipes per crash" in stdout
+def test_a_low_cap_is_reported_as_a_lower_bound(run_flappy):
+    options = "--difficulty", "general", "--games", 3, "--max-score", 1
+    stdout = run_flappy("evaluate", NETWORK_PATH, *options).stdout
+    assert "mean at least" in stdout
+    assert re.search(r"at least 0\.\d pipes per crash .*\nA cap below 20", stdout)
+
+
+def test_a_stored_proof_replaces_the_estimate(run_flappy):
+    arguments = "evaluate", "champion", "--games", 3, "--max-score", 5
+    assert "never crashes" in run_flappy(*arguments).stdout
+    output = json.loads(run_flappy(*arguments, "--json").stdout, parse_constant=pytest.fail)
+    assert (output["pipes_per_crash"], output["exact"]) == (None, True)
+
+
+def test_the_exact_figure_is_that_of_verify_under_any_cap(run_flappy):
+    arguments = WEAK_TABLE_PATH, "--rules", "Sprint", "--json"
+    outputs = [
+        json.loads(run_flappy(command, *arguments, *options).stdout)
+        for command, *options in (["evaluate", "--max-score", 1], ["evaluate"], ["verify"])
+    ]
+    (figure,) = {output["pipes_per_crash"] for output in outputs}
+    assert figure > 0
+
+
+def test_the_suggested_seed_is_that_of_the_lowest_score(run_flappy):
+    arguments = "evaluate", WEAK_TABLE_PATH, "--games", 30, "--seed", 4
+    output = json.loads(run_flappy(*arguments, "--json").stdout)
+    *_, flag, seed = parse_suggested_command(run_flappy(*arguments).stdout)
+    assert (flag, output["seeds"][0]) == ("--seed", 4)
+    assert output["scores"][output["seeds"].index(int(seed))] == min(output["scores"])
 
 
 def test_verify_saves_its_result_and_prints_a_replay_command(

@@ -77,7 +77,7 @@ def check_number(
     if not (is_number and minimum <= value <= maximum):  # type: ignore[operator]
         kind = "a whole number" if is_integer else "a number"
         raise FlappyLabError(
-            f"{name} must be {kind} from {minimum} to {maximum:,}, not {value!r:.60}."
+            f"Expected {name} to be {kind} from {minimum} to {maximum:,}, not {value!r:.60}."
         )
 
 

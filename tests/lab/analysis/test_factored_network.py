@@ -151,6 +151,15 @@ def test_other_networks_are_not_factored(view, spec):
     assert not can_factor_network(create_random_agent(view, spec), SCHEDULE)
 
 
+@pytest.mark.parametrize(("pipe_distance", "expected"), [(120, False), (124, False), (125, True)])
+def test_a_network_is_factored_only_if_no_column_spans_the_space_between_two_pipes(
+    pipe_distance, expected
+):
+    view = msgspec.structs.replace(FOLLOWING_VIEW, columns=2)  # each is 72 pixels wide
+    schedule = get_pipe_schedule(GameRules(pipe_distance=pipe_distance))
+    assert can_factor_network(create_random_agent(view, DENSE_NETWORK), schedule) == expected
+
+
 def test_fault_in_the_weights_is_found(biased_agent):
     assert_counterexample_replays(biased_agent, HARD)
 

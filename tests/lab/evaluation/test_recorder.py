@@ -2,7 +2,7 @@ import pytest
 
 from game.errors import FlappyLabError
 from game.jobs import run_to_completion
-from game.lab.evaluation import recorder
+from game.lab.evaluation import results
 from game.lab.evaluation.recorder import record_policy
 from game.lab.evaluation.results import evaluate_policy
 from game.lab.recordings import read_recordings
@@ -20,12 +20,13 @@ def record_sample(output, **options):
 
 
 def test_records_the_episodes_of_an_evaluation_across_batches(tmp_path, monkeypatch):
-    monkeypatch.setattr(recorder, "_MAX_NUM_ENVS", 2)
+    monkeypatch.setattr(results, "MAX_BATCH_SIZE", 2)
     result = record_sample(tmp_path / "a.flappy")
     expected = run_to_completion(evaluate_policy(load_sample_agent(NETWORK_PATH), VARIANT, 5, 8, 3))
     recordings = read_recordings(result.path)
     assert tuple(each.score for each in recordings) == result.scores == expected.scores
     assert recordings == list(map(recompute_result, recordings))
+    assert [each.spec.seed for each in recordings] == results.get_episode_seeds(3, 5)
     assert result.step_count == sum(len(each.actions) for each in recordings)
 
 
@@ -50,5 +51,5 @@ def test_never_overwrites_a_recording(tmp_path):
     "options", [{"episode_count": 20_001}, {"epsilon": float("nan")}, {"timing_error": -1}]
 )
 def test_option_out_of_range_is_refused(tmp_path, options):
-    with pytest.raises(FlappyLabError, match="For a recording"):
+    with pytest.raises(FlappyLabError, match="Expected .* number from"):
         record_sample(tmp_path / "a.flappy", **options)

@@ -8,24 +8,21 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
-from scipy import stats
 
 from game import api
 from game.lab.agent import import_agent
-from game.lab.evaluation.results import EvaluationResult
-from game.lab.evaluation.tournament.ranking import (
-    Standing,
-    add_result,
-    compute_interval,
-    rank_standings,
-)
+from game.lab.analysis import reachability
+from game.lab.evaluation.metrics import PipesPerCrash
+from game.lab.evaluation.tournament import runner
+from game.lab.evaluation.tournament.ranking import RankingRow, describe_ties, rank_rows
 from game.lab.evaluation.tournament.submissions import find_submissions
 from saves import discovery
 from saves.checkpoint import Checkpoint, read_checkpoint, write_checkpoint
-from tests.helpers import NETWORK_PATH, SAMPLES_DIRECTORY, TABLE_PATH
+from tests.helpers import NETWORK_PATH, SAMPLES_DIRECTORY, TABLE_PATH, ThresholdPolicy
 
 WEAK_PATH = SAMPLES_DIRECTORY / "table-1.safetensors"
-SHORT = "--games", 20, "--max-score", 8
+SHORT = "--games", 20, "--max-score", 8, "--budget", 0
+FEW_GAPS = {"gap_sizes": [100], "gap_tops": [100, 130, 160]}  # a search takes a moment
 
 
 @pytest.fixture
@@ -48,8 +45,20 @@ def get_names(store, *references):
     return [each.name for each in find_submissions(store, map(str, references), True)]
 
 
-def create_standing(name, total_score, crash_count):
-    return add_result(Standing(name=name), EvaluationResult((total_score,), crash_count, 10**9, 1))
+def create_row(name, value, *interval):
+    """Without an `interval`, or with an empty one, the figure is exact."""
+    low, high = interval or (value, value)
+    crash_probability = None if low < high else float(value < math.inf)
+    return RankingRow(name=name).replace_figure(PipesPerCrash(value, low, high, crash_probability))
+
+
+def get_ranks(rows):
+    return {row.name: row.format_rank() for row in rank_rows(rows)}
+
+
+def create_threshold_policy(threshold):
+    function = ThresholdPolicy(threshold).select_actions
+    return api.create_policy(function, batched=True, name=str(threshold))
 
 
 def test_a_class_is_ranked_and_bad_submissions_stop_nothing(run_flappy, add_file, tmp_path, store):
@@ -92,7 +101,9 @@ def test_identical_weights_are_flagged_despite_edited_metadata(add_file):
     metadata = replace(checkpoint.metadata, description="my own", network=network)
     paths = [add_file("ana.safetensors", NETWORK_PATH), add_file("ben.safetensors"), TABLE_PATH]
     write_checkpoint(paths[1], Checkpoint(metadata, checkpoint.weights))
-    rows = {row.name: row.identical_to for row in api.tournament(paths, games=1, max_score=1)}
+    rows = {
+        row.name: row.identical_to for row in api.tournament(paths, games=1, max_score=1, budget=0)
+    }
     assert rows == {"ana": ["ben"], "ben": ["ana"], "table": []}
 
 
@@ -147,41 +158,105 @@ def test_csv_keeps_names_as_text_and_keeps_an_edited_file(add_file, tmp_path):
     assert [path.read_text() for path in csv_path.parent.glob("*.old-*")] == ["grades"]
 
 
-def test_overlapping_intervals_tie():
-    counts = {"d": (50, 100), "b": (8000, 35), "a": (10_000, 0), "c": (8200, 30)}
-    ranking = rank_standings([create_standing(name, *each) for name, each in counts.items()])
-    assert [(row.name, row.format_rank()) for row in ranking] == [
-        *(("a", "1"), ("c", "2="), ("b", "2="), ("d", "4"))
+def test_overlapping_intervals_tie_whatever_their_point_estimates():
+    rows = [
+        create_row("d", 0.5, 0.3, 0.7),
+        create_row("b", 360, 203, 686),
+        create_row("a", math.inf),
+        create_row("c", 1600, 538, 7630),
     ]
+    assert get_ranks(rows) == {"a": "1", "c": "2=", "b": "2=", "d": "4"}
 
 
-def test_the_interval_without_a_crash_has_its_closed_form():
-    max_probability = 1 - 0.025 ** (1 / 10_000)
-    assert compute_interval(10_000, 0) == (pytest.approx(1 / max_probability - 1), math.inf)
+def test_exact_figures_tie_only_if_equal():
+    values = {"a": 20.0001, "b": 20, "c": 20, "d": 19.9999}
+    rows = [create_row(name, value) for name, value in values.items()]
+    assert get_ranks(rows) == {"a": "1", "b": "2=", "c": "2=", "d": "4"}
+    assert describe_ties(rank_rows(rows)) == ["= marks a tie: the exact figures are equal."]
 
 
-@pytest.mark.parametrize(("total_score", "crash_count"), [(0, 100), (8515, 28), (3, 1)])
-def test_the_interval_is_that_of_the_exact_binomial_test(total_score, crash_count):
-    low, high = stats.binomtest(crash_count, total_score + crash_count).proportion_ci()
-    assert compute_interval(total_score, crash_count) == pytest.approx((1 / high - 1, 1 / low - 1))
+def test_unlimited_figures_are_ranked_by_their_chance_of_a_crash():
+    figures = [PipesPerCrash(*[math.inf] * 3, probability) for probability in (0.2, 0)]
+    rows = [RankingRow(name=each.format_value()).replace_figure(each) for each in figures]
+    assert get_ranks(rows) == {"never crashes": "1", "unlimited": "2"}
+    assert "20% of games crash" in rows[0].format_note()
 
 
-def test_the_interval_covers_the_true_rate_of_capped_episodes():
-    scores = np.random.default_rng(1).geometric(1 / 201, (100, 100)) - 1
-    intervals = [compute_interval(int(s.clip(max=100).sum()), int((s < 100).sum())) for s in scores]
-    assert 90 <= sum(low <= 200 <= high for low, high in intervals) < 100
+@given(st.lists(st.tuples(st.integers(0, 20), st.sampled_from([0, 1, 4, math.inf])), max_size=7))
+def test_ranks_and_tie_marks_agree_with_the_intervals(intervals):
+    rows = rank_rows([create_row("", low, low, low + width) for low, width in intervals])
+    for row in rows:
+        assert row.rank == 1 + sum(other.rank < row.rank for other in rows)
+        overlapping = [
+            other
+            for other in rows
+            if other.low <= row.get_figure().high and row.low <= other.get_figure().high
+        ]
+        assert {other.rank for other in overlapping} == {row.rank}
+        assert row.tied == (len(overlapping) > 1)
+        assert all(other.low > row.get_figure().high for other in rows if other.rank < row.rank)
 
 
-@given(st.lists(st.tuples(st.integers(0, 10_000), st.integers(1, 100)), min_size=1, max_size=4))
-def test_a_higher_interval_always_has_a_better_rank(counts):
-    ranking = rank_standings([create_standing("", *each) for each in counts])
-    assert ranking[0].rank == 1
-    assert all(a.rank < b.rank for a in ranking for b in ranking if a.low > b.high)
+def test_exact_figures_separate_what_one_game_cannot():
+    policies = [create_threshold_policy(threshold) for threshold in (60, 38, 60, 70)]
+    ranking = api.tournament(policies, rules=FEW_GAPS, games=1, max_score=1, budget=0)
+    assert [row.format_rank() for row in ranking] == ["1", "2=", "2=", "4"]
+    assert all(row.exact for row in ranking)
+    assert ranking[1].pipes_per_crash == api.verify(policies[0], rules=FEW_GAPS).pipes_per_crash
+    json.dumps(ranking.to_json(), allow_nan=False)
 
 
-def test_an_interval_that_rounds_to_zero_ranks_last():
-    ranking = rank_standings([create_standing("idle", 0, 10_000), create_standing("ana", 500, 10)])
-    assert [(each.name, each.rank) for each in ranking] == [("ana", 1), ("idle", 2)]
+def test_without_a_search_it_plays_on_until_neighbours_separate(monkeypatch):
+    monkeypatch.setattr(reachability, "MAX_STATES", 0)
+    policies = [create_threshold_policy(threshold) for threshold in (65, 60)]
+    options = {"difficulty": "hard", "games": 5, "max_score": 1}
+    tied = api.tournament(policies, budget=0, **options)
+    assert [row.format_rank() for row in tied] == ["1=", "1="]
+    assert "--budget of 0" in str(tied)
+    separated = api.tournament(policies, **options)
+    assert [(row.name, row.format_rank()) for row in separated] == [("60", "1"), ("65", "2")]
+    assert {row.pipes for row in separated} == {row.pipes for row in tied}
+    assert 100 <= separated[0].games < 10_000
+
+
+def test_equal_policies_play_on_only_until_the_budget_ends(monkeypatch):
+    monkeypatch.setattr(reachability, "MAX_STATES", 0)
+    step_counts = []
+
+    def select_actions(observations):
+        step_counts.append(len(observations))
+        return observations[:, 1] < 60
+
+    policies = [api.create_policy(select_actions, batched=True) for _ in range(2)]
+    ranking = api.tournament(policies, difficulty="hard", games=10, budget=1)
+    assert [row.format_rank() for row in ranking] == ["1=", "1="]
+    assert 0.7e6 < sum(step_counts) < 1.1e6
+
+
+def test_the_budget_buys_a_larger_search_whose_result_is_stored(monkeypatch):
+    monkeypatch.setattr(runner, "MIN_SEARCH_STEPS", 1)
+    options = {"rules": FEW_GAPS, "games": 1, "max_score": 1}
+    for budget, expected_exact in ((0, False), (10, True), (0, True)):
+        ranking = api.tournament(TABLE_PATH, WEAK_PATH, budget=budget, **options)
+        assert [row.exact for row in ranking] == [expected_exact] * 2
+
+
+def test_a_random_policy_gets_an_estimate():
+    rng = np.random.default_rng(0)
+    policy = api.create_policy(lambda batch: rng.random(len(batch)) < 0.06, batched=True)
+    (row,) = api.tournament(policy, rules=FEW_GAPS, games=10)
+    assert (row.exact, row.error, row.games) == (False, None, 10)
+
+
+def test_equal_policy_files_are_identical_only_beside_equal_files(add_file):
+    source = "import helper\nOBSERVATION = 'features'\nselect_action = lambda _: helper.ACTION"
+    paths = [add_file(f"{name}/{name}.py", source) for name in ("ana", "ben", "carl", "dora")]
+    for path in paths:
+        add_file(path.with_name("helper.py"), f"ACTION = {int(path.stem == 'carl')}")
+        add_file(path.parent / "models" / "model.npz", str(path.stem == "dora"))
+    expected = {"ana": ["ben"], "ben": ["ana"], "carl": [], "dora": []}
+    ranking = api.tournament(paths, rules=FEW_GAPS, games=1)
+    assert {row.name: row.identical_to for row in ranking} == expected
 
 
 def test_a_run_directory_is_one_submission(add_file, store, tmp_path):
