@@ -10,7 +10,9 @@ def test_records_a_policy_file_for_replay_and_training(run_flappy, tmp_path):
         'OBSERVATION = "features"\n\ndef select_action(observation):\n'
         "    return int(observation[1] < 40)\n"
     )
-    options = policy_path, "--difficulty", "hard", "--games", 3, "--max-score", 4, "--json"
+    rules_path = tmp_path / "one-gap.toml"  # so that the exact figure takes only a moment
+    rules_path.write_text("format = 1\ngap_sizes = [100]\ngap_tops = [130]\n")
+    options = policy_path, "--rules", rules_path, "--games", 3, "--max-score", 4, "--json"
     recorded = json.loads(run_flappy("record", *options, "--output", tmp_path / "games").stdout)
     steps, path = recorded.pop("steps"), recorded.pop("path")
     assert recorded == json.loads(run_flappy("evaluate", *options).stdout)

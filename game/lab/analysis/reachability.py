@@ -57,7 +57,6 @@ class StateLimitError(FlappyLabError):
     """A policy reaches more states than the search can hold."""
 
 
-@limit_blas_threads
 def verify_policy(policy: GamePolicy, variant: GameVariant) -> Job[VerificationProgress]:
     """A crashing state is one whose next action crashes. The last value has the crash rate too.
 

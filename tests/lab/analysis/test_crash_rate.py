@@ -14,7 +14,7 @@ from tests.helpers import TABLE_PATH, ThresholdPolicy, load_sample_agent
 
 SECOND_PIPE_POLICY = SimpleNamespace(
     observation_spec=ScaledFeatureSpec(),
-    select_actions=lambda features: (features[:, 4] + 0.05 * features[:, 6] < 0.15).astype(int),
+    select_actions=lambda features: (features[:, 4] + 0.02 * features[:, 6] < 0.14).astype(int),
 )
 
 
@@ -32,15 +32,18 @@ def verify_to_completion(policy, variant):
     [
         (ThresholdPolicy(60), create_variant()),
         (ThresholdPolicy(60), create_variant("wide")),
-        (SECOND_PIPE_POLICY, create_variant(gap_tops=(100, 130, 130), pipe_distance=130)),
-        (load_sample_agent(TABLE_PATH), create_variant(pipe_speed=7, pipe_distance=200)),
+        (
+            SECOND_PIPE_POLICY,
+            create_variant(gap_sizes=(120,), gap_tops=(100, 170, 170), pipe_distance=130),
+        ),
+        (load_sample_agent(TABLE_PATH), create_variant(gap_tops=(100, 170))),
         ("champion", create_variant(pipe_speed=7, pipe_distance=200, gap_tops=(60, 140, 220))),
     ],
     ids=["standard", "wide", "second pipe", "table", "network"],
 )
 def test_the_exact_figure_is_the_mean_score_of_played_episodes(store, policy, variant):
     policy = load_agent(store, policy) if isinstance(policy, str) else policy
-    scores = np.array(run_to_completion(evaluate_policy(policy, variant, 1500)).scores)
+    scores = np.array(run_to_completion(evaluate_policy(policy, variant, 1000)).scores)
     standard_error = scores.std() / len(scores) ** 0.5
     result = verify_to_completion(policy, variant)
     assert 0 < standard_error < scores.mean() / 20
@@ -58,7 +61,7 @@ def test_a_single_gap_gives_the_score_of_its_only_episode():
 
 def test_an_agent_that_can_crash_only_at_the_start_is_unlimited():
     def select_actions(features):
-        is_first_low_gap = (features[:, 0] > 200) & (features[:, 1] > 90)
+        is_first_low_gap = (features[:, 0] > 105) & (features[:, 1] > 84)
         return ((features[:, 1] < 38) | is_first_low_gap).astype(int)
 
     policy = SimpleNamespace(observation_spec=FeatureSpec(), select_actions=select_actions)

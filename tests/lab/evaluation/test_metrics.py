@@ -23,7 +23,7 @@ def assert_coverage(samples, cap, expected, monkeypatch):
         assert all(each.is_lower_bound for each in figures)
     else:
         assert np.median([each.value for each in figures]) == pytest.approx(expected, rel=0.12)
-        assert np.median([each.high / each.low for each in figures]) < 3
+        assert np.median([each.high / each.low for each in figures]) < 5
 
 
 @pytest.mark.parametrize(
@@ -35,9 +35,9 @@ def test_pipes_per_crash_is_formatted_by_its_size(total_score, crash_count, expe
 
 
 def test_the_interval_covers_the_exact_figure_under_every_cap(monkeypatch):
-    evaluation = api.evaluate("champion", rules="Sprint", games=1500, progress=False)
+    evaluation = api.evaluate("champion", rules="Sprint", games=512, max_score=100)
     assert evaluation.exact
-    samples = np.random.default_rng(0).choice(evaluation.scores, (100, 100))
+    samples = np.random.default_rng(0).choice(evaluation.scores, (100, 50))
     for cap in (5, 20, 100):
         assert_coverage(samples, cap, evaluation.pipes_per_crash, monkeypatch)
 

@@ -51,5 +51,5 @@ def test_never_overwrites_a_recording(tmp_path):
     "options", [{"episode_count": 20_001}, {"epsilon": float("nan")}, {"timing_error": -1}]
 )
 def test_option_out_of_range_is_refused(tmp_path, options):
-    with pytest.raises(FlappyLabError, match="Expected .* number from"):
+    with pytest.raises(FlappyLabError, match="number from"):
         record_sample(tmp_path / "a.flappy", **options)

@@ -22,7 +22,7 @@ from tests.helpers import NETWORK_PATH, SAMPLES_DIRECTORY, TABLE_PATH, Threshold
 
 WEAK_PATH = SAMPLES_DIRECTORY / "table-1.safetensors"
 SHORT = "--games", 20, "--max-score", 8, "--budget", 0
-FEW_GAPS = {"gap_sizes": [100], "gap_tops": [100, 130, 160]}  # a search takes a moment
+FEW_GAPS = {"gap_sizes": [100], "gap_tops": [100, 160]}  # a search takes a moment
 
 
 @pytest.fixture
@@ -198,7 +198,7 @@ def test_ranks_and_tie_marks_agree_with_the_intervals(intervals):
 
 
 def test_exact_figures_separate_what_one_game_cannot():
-    policies = [create_threshold_policy(threshold) for threshold in (60, 38, 60, 70)]
+    policies = [create_threshold_policy(threshold) for threshold in (65, 60, 65, 1000)]
     ranking = api.tournament(policies, rules=FEW_GAPS, games=1, max_score=1, budget=0)
     assert [row.format_rank() for row in ranking] == ["1", "2=", "2=", "4"]
     assert all(row.exact for row in ranking)
