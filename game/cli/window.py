@@ -1,17 +1,12 @@
 """The commands that open the window."""
 
-import signal
 from pathlib import Path
 from typing import Any
 
 import click
 
-from game.cli.terminal import (
-    SEED_TYPE,
-    combine_decorators,
-    create_variant_options,
-    handle_interrupt,
-)
+from game.cli.terminal import combine_decorators, create_variant_options
+from game.world.seeds import MAX_USER_SEED, is_episode_seed
 from game.world.simulation import convert_to_gaps
 from saves.files import get_data_directory
 
@@ -22,18 +17,37 @@ _MODE_SCREENS = {
     "two-players": "duel",
     "practice": "practice",
 }
-_window_options = combine_decorators(
-    create_variant_options("By default, the last one chosen.", "By default, the last one chosen."),
-    click.option("--seed", type=SEED_TYPE, help="Give every game the same pipes."),
-)
+_SAVED_DEFAULT = "By default, the last one chosen."
+_AGENT_DEFAULT = "By default, the one that AGENT trained on, or else the last one chosen."
 
 
 def open_window(**options: Any) -> None:
     from game.app.main import run
 
-    # KeyboardInterrupt lets the window save its scores and stop its training run.
-    with handle_interrupt(signal.default_int_handler):
-        run(**options)
+    run(**options)
+
+
+def _check_seed(context: click.Context, option: click.Parameter, seed: int | None) -> int | None:
+    if seed is not None and not is_episode_seed(seed):
+        raise click.BadParameter(
+            f"{seed} is neither from 0 to {MAX_USER_SEED} nor a seed that `flappy evaluate` prints."
+        )
+    return seed
+
+
+_seed_option = click.option(
+    "--seed",
+    type=int,
+    callback=_check_seed,
+    help="Give every game the same pipes. A seed from `flappy evaluate` gives that game's.",
+)
+_agent_options = combine_decorators(
+    click.argument("agent", required=False),
+    create_variant_options(
+        _AGENT_DEFAULT, "By default, standard for an AGENT, or else the last one chosen."
+    ),
+    _seed_option,
+)
 
 
 def _parse_pipes(context: click.Context, option: click.Parameter, text: str) -> list[Any]:
@@ -48,7 +62,8 @@ def _parse_pipes(context: click.Context, option: click.Parameter, text: str) -> 
 
 @click.command()
 @click.option("--mode", type=click.Choice(_MODE_SCREENS), default="classic", show_default=True)
-@_window_options
+@create_variant_options(_SAVED_DEFAULT, _SAVED_DEFAULT)
+@_seed_option
 def play(mode: str, **options: Any) -> None:
     """Play by hand."""
     has_rules = any(options[name] for name in ("difficulty", "spacing", "custom_rules"))
@@ -80,6 +95,7 @@ def play(mode: str, **options: Any) -> None:
 def replay(path: Path, race: bool, gif_path: Path | None, seconds: int) -> None:
     """Open a recorded game. Of several in a file or a directory, it opens the longest."""
     from game.app.render.timeline import create_timeline
+    from game.lab.race_text import describe_outcome, format_scores
     from game.lab.recordings import RecordingStore, read_longest_recording
     from game.progress import create_progress_bar, update_progress_bar
 
@@ -90,11 +106,11 @@ def replay(path: Path, race: bool, gif_path: Path | None, seconds: int) -> None:
     timeline = create_timeline(read_longest_recording(path))
     recording = timeline.recording
     if gif_path:
-        skin = "agent" if recording.mode == "agent" else "player"
         with create_progress_bar("GIF") as bar:
-            for progress in timeline.export_gif(gif_path, skin, seconds):
+            for progress in timeline.export_gif(gif_path, seconds):
                 update_progress_bar(bar, progress)
-        click.echo(f"Score {recording.score:,}. Saved {gif_path}.")
+        outcome = f" {describe_outcome(recording)}." if recording.opponent else ""
+        click.echo(f"Score {format_scores(recording)}.{outcome} Saved {gif_path}.")
         return
     is_received = not RecordingStore(get_data_directory()).is_played_here(recording)
     if race:
@@ -104,19 +120,20 @@ def replay(path: Path, race: bool, gif_path: Path | None, seconds: int) -> None:
 
 
 @click.command()
-@click.argument("agent", required=False)
-@_window_options
+@_agent_options
 @click.option(
     "--pipes", default="", callback=_parse_pipes, help="The first pipes: TOP:SIZE,TOP:SIZE..."
 )
 def watch(**options: Any) -> None:
-    """Watch an agent fly, and see what it sees."""
+    """Watch an agent fly, and see what it sees. It opens on the rules that AGENT trained on."""
     open_window(screen="watch", **options)
 
 
 @click.command()
-@click.argument("agent", required=False)
-@_window_options
+@_agent_options
 def versus(**options: Any) -> None:
-    """Race an agent, or an opponent such as Falcon, through the same pipes."""
+    """Race an agent, or an opponent such as Falcon, through the same pipes.
+
+    A trained AGENT is raced on the rules that it trained on, unless an option names others.
+    """
     open_window(screen="versus", **options)

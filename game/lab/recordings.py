@@ -1,6 +1,6 @@
 """Recording files, and the history of them in the data directory.
 
-The history has one file for each episode. A file's name summarizes it, so that listing the
+The history has one file for each game. A file's name summarizes it, so that listing the
 history opens no file, and there is no index for several processes to keep consistent.
 """
 
@@ -8,7 +8,7 @@ import os
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
@@ -19,6 +19,7 @@ from game.world.recording import (
     MAX_FILE_BYTES,
     EpisodeRecording,
     Mode,
+    add_opponent,
     decode_recordings,
     encode_recordings,
 )
@@ -27,6 +28,8 @@ from saves.files import write_atomically
 SUFFIX = ".flappy"
 # One person at full speed, under rules that stay the same throughout an episode.
 _DEMONSTRATION_MODES: tuple[Mode, ...] = ("classic", "daily", "versus", "ghost")
+# Format 1 stored a duel as two files, microseconds apart. Two games end seconds apart.
+_MAX_DUEL_FILE_INTERVAL = timedelta(seconds=0.25)
 _FILE_NAME = re.compile(
     r"(\d{8}T\d{6}\.\d{6}Z)_([a-z]+)_([a-z]+)(-[0-9a-f]{16})?_([a-z]+)_([0-9a-f]+)_(\d+)_(\d+)"
     + re.escape(SUFFIX),
@@ -84,16 +87,35 @@ class HistoryEntry(NamedTuple):
     is_received: bool  # whether it came from a file, and was not played here
     file_name: str
     directory: Path
+    second_file_name: str = ""  # the other player's half of a format 1 duel
 
     @property
     def path(self) -> Path:
         return self.directory / self.file_name
 
     @property
+    def is_own(self) -> bool:
+        """Whether it counts as this player's progress. A duel is two people's game."""
+        return not self.is_received and self.mode != "duel"
+
+    @property
     def local_time(self) -> datetime:
         with suppress(ValueError):  # a file that was renamed by hand
             return datetime.fromisoformat(self.timestamp).astimezone()
         return datetime.min.replace(tzinfo=UTC)
+
+    def read_recording(self) -> EpisodeRecording:
+        """Return the game, with the results that it claims."""
+        halves = map(read_longest_recording, self._list_paths())
+        first, *others = sorted(halves, key=lambda recording: recording.player)
+        return add_opponent(first, others[0]) if others else first
+
+    def delete_files(self) -> None:
+        for path in self._list_paths():
+            path.unlink(missing_ok=True)
+
+    def _list_paths(self) -> list[Path]:
+        return [self.directory / name for name in (self.file_name, self.second_file_name) if name]
 
 
 class RecordingStore:
@@ -131,7 +153,7 @@ class RecordingStore:
                     known[name] = _parse_name(name, directory, is_received)
                 # In the order of `known`, which is all but sorted.
                 entries += (entry for name, entry in known.items() if entry and name in names)
-        return sorted(entries, reverse=True)
+        return _merge_duel_halves(sorted(entries))[::-1]
 
     def list_demonstrations(self) -> list[HistoryEntry]:
         """Return the player's own games that an agent can learn from, newest first."""
@@ -140,9 +162,27 @@ class RecordingStore:
             entry
             for entry in self.list_entries()
             if entry.mode in _DEMONSTRATION_MODES
-            and not entry.is_received
+            and entry.is_own
             and (entry.mode, entry.variant_key) != marathon_race
         ]
+
+
+def _merge_duel_halves(entries: list[HistoryEntry]) -> list[HistoryEntry]:
+    """`entries` are oldest first."""
+    merged = entries[:1]
+    for entry in entries[1:]:
+        previous = merged[-1]
+        if (
+            entry.mode == previous.mode == "duel"
+            and (entry.spec_digest, entry.is_received)
+            == (previous.spec_digest, previous.is_received)
+            and not previous.second_file_name
+            and entry.local_time - previous.local_time < _MAX_DUEL_FILE_INTERVAL
+        ):
+            merged[-1] = previous._replace(second_file_name=entry.file_name)
+        else:
+            merged.append(entry)
+    return merged
 
 
 def _format_name(recording: EpisodeRecording) -> str:

@@ -2,6 +2,9 @@
 
 A file is JSON, with one bit for each action. Nothing is compressed, so the size of a file bounds
 the memory and the time that it takes to read.
+
+A race is the player's episode, with the opponent's inside it. Both are stored as a `_StoredLane`,
+so a field that can differ between the two birds belongs there.
 """
 
 import json
@@ -13,9 +16,11 @@ from typing import Annotated, Literal
 import msgspec
 import numpy as np
 from msgspec import Meta
+from msgspec.structs import replace
 
 from game.world.episode import Episode, EpisodeSpec, Stage
 from game.world.modes import MARATHON_STAGES, MARATHON_VARIANT
+from game.world.outcomes import EpisodeResult, Outcome, decide_outcome
 from game.world.rule_validation import parse_rules
 from game.world.rules import (
     DIFFICULTY_RULES,
@@ -28,7 +33,7 @@ from game.world.rules import (
 )
 from game.world.simulation import convert_to_gaps
 
-FORMAT = 1
+FORMAT = 2  # format 1 has no `skin`, `opponent` or `outcome`
 MAX_FILE_BYTES = 16 * 2**20
 MAX_EPISODE_COUNT = 20_000
 MAX_TICKS = 3 * 3600 * TICKS_PER_SECOND  # of one episode
@@ -62,15 +67,35 @@ class EpisodeRecording(msgspec.Struct, frozen=True):
     mode: Mode = "agent"
     player: str = ""  # the name of the agent or the person, if known
     date: datetime = msgspec.field(default_factory=_get_current_time)
+    skin: str = ""  # of the bird, if known
+    opponent: EpisodeRecording | None = None  # set it with `add_opponent`
+
+    @property
+    def result(self) -> EpisodeResult:
+        return EpisodeResult(self.score, len(self.actions), self.crashed)
+
+    @property
+    def outcome(self) -> Outcome | None:
+        """None without an opponent, and for a race that was not decided."""
+        opponent = self.opponent
+        return decide_outcome(self.mode, self.result, opponent.result) if opponent else None
 
 
-def record_episode(episode: Episode, mode: Mode, player: str = "") -> EpisodeRecording:
+def record_episode(
+    episode: Episode, mode: Mode, player: str = "", skin: str = ""
+) -> EpisodeRecording:
     """Return the recording of `episode`, or of its first MAX_TICKS."""
     actions = bytes(episode.actions[:MAX_TICKS])
     recording = EpisodeRecording(
-        episode.spec, actions, episode.score, episode.crashed, mode, player
+        episode.spec, actions, episode.score, episode.crashed, mode, player, skin=skin
     )
     return recording if episode.tick_count <= MAX_TICKS else recompute_result(recording)
+
+
+def add_opponent(recording: EpisodeRecording, opponent: EpisodeRecording) -> EpisodeRecording:
+    """Return the race of two recordings of one spec. An `opponent` without actions is omitted."""
+    opponent = replace(opponent, mode=recording.mode, date=recording.date, opponent=None)
+    return replace(recording, opponent=opponent if opponent.actions else None)
 
 
 def replay_recording(recording: EpisodeRecording, is_scalar: bool = True) -> Iterator[Episode]:
@@ -85,14 +110,15 @@ def replay_recording(recording: EpisodeRecording, is_scalar: bool = True) -> Ite
 
 
 def recompute_result(recording: EpisodeRecording) -> EpisodeRecording:
-    """Return `recording` with the simulated result, and without any actions after a crash."""
+    """Return `recording` with the simulated results, and without any actions after a crash."""
     *_, episode = replay_recording(recording)
-    return apply_result(recording, episode)
+    opponent = recording.opponent and recompute_result(recording.opponent)
+    return replace(apply_result(recording, episode), opponent=opponent)
 
 
 def apply_result(recording: EpisodeRecording, episode: Episode) -> EpisodeRecording:
     """Return `recording` with the result of `episode`, which has replayed it."""
-    return msgspec.structs.replace(
+    return replace(
         recording, actions=bytes(episode.actions), score=episode.score, crashed=episode.crashed
     )
 
@@ -102,19 +128,27 @@ class _StoredStage(msgspec.Struct, forbid_unknown_fields=True):
     pipe_count: Annotated[int, Meta(ge=1, le=1000)]
 
 
-class _StoredEpisode(msgspec.Struct, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
+class _StoredLane(msgspec.Struct, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
+    """One bird's part of an episode."""
+
+    player: Name = ""
+    skin: Name = ""
+    score: Annotated[int, Meta(ge=0, le=MAX_TICKS)]
+    crashed: bool
+    tick_count: Annotated[int, Meta(ge=1, le=MAX_TICKS)]
+    actions: bytes  # the first tick is the highest bit of the first byte
+
+
+class _StoredEpisode(_StoredLane, kw_only=True):
     date: Annotated[datetime, Meta(tz=True)]
     mode: Mode
-    player: Name = ""
     rules: Difficulty | CustomRules
     spacing: Spacing
     seed: Annotated[int, Meta(ge=0)]
     pipes: Annotated[tuple[tuple[int, int], ...], Meta(max_length=MAX_FIXED_PIPES)] = ()
     stages: Annotated[tuple[_StoredStage, ...], Meta(max_length=MAX_DISTINCT_RULES)] = ()
-    score: Annotated[int, Meta(ge=0, le=MAX_TICKS)]
-    crashed: bool
-    tick_count: Annotated[int, Meta(ge=1, le=MAX_TICKS)]
-    actions: bytes  # the first tick is the highest bit of the first byte
+    opponent: _StoredLane | None = None
+    outcome: Outcome | None = None  # for other programs: this one derives it from the lanes
 
 
 class _Header(msgspec.Struct):
@@ -164,17 +198,10 @@ def _validate_rules(rules: GameRules) -> None:
     parse_rules(msgspec.structs.asdict(rules))
 
 
-def _encode_episode(recording: EpisodeRecording) -> _StoredEpisode:
-    spec = recording.spec
-    return _StoredEpisode(
-        date=recording.date,
-        mode=recording.mode,
+def _encode_lane(recording: EpisodeRecording) -> _StoredLane:
+    return _StoredLane(
         player=recording.player,
-        rules=spec.variant.rule_set,
-        spacing=spec.variant.spacing,
-        seed=spec.seed,
-        pipes=spec.pipe_sequence,
-        stages=tuple(_StoredStage(*stage) for stage in spec.stages),
+        skin=recording.skin,
         score=recording.score,
         crashed=recording.crashed,
         tick_count=len(recording.actions),
@@ -182,9 +209,23 @@ def _encode_episode(recording: EpisodeRecording) -> _StoredEpisode:
     )
 
 
+def _encode_episode(recording: EpisodeRecording) -> _StoredEpisode:
+    spec = recording.spec
+    return _StoredEpisode(
+        **msgspec.structs.asdict(_encode_lane(recording)),
+        date=recording.date,
+        mode=recording.mode,
+        rules=spec.variant.rule_set,
+        spacing=spec.variant.spacing,
+        seed=spec.seed,
+        pipes=spec.pipe_sequence,
+        stages=tuple(_StoredStage(*stage) for stage in spec.stages),
+        opponent=recording.opponent and _encode_lane(recording.opponent),
+        outcome=recording.outcome,
+    )
+
+
 def _decode_episode(stored: _StoredEpisode) -> EpisodeRecording:
-    if len(stored.actions) != (stored.tick_count + 7) // 8:
-        raise ValueError(f"its actions do not match its tick_count of {stored.tick_count:,}")
     if stored.seed >= 2**64:
         raise ValueError("its seed has more than 64 bits")
     if not _MIN_DATE <= stored.date < _MAX_DATE:
@@ -193,13 +234,16 @@ def _decode_episode(stored: _StoredEpisode) -> EpisodeRecording:
         raise ValueError(f"the name of its rules has more than {_MAX_NAME_LENGTH} characters")
     stages = tuple(Stage(stage.rules, stage.pipe_count) for stage in stored.stages)
     spec = EpisodeSpec(GameVariant(stored.rules, stored.spacing), stored.seed, stored.pipes, stages)
-    actions = np.unpackbits(np.frombuffer(stored.actions, np.uint8), count=stored.tick_count)
+    recording = _decode_lane(stored, stored, spec)
+    if stored.opponent:
+        return add_opponent(recording, _decode_lane(stored.opponent, stored, spec))
+    return recording
+
+
+def _decode_lane(lane: _StoredLane, episode: _StoredEpisode, spec: EpisodeSpec) -> EpisodeRecording:
+    if len(lane.actions) != (lane.tick_count + 7) // 8:
+        raise ValueError(f"its actions do not match its tick_count of {lane.tick_count:,}")
+    actions = np.unpackbits(np.frombuffer(lane.actions, np.uint8), count=lane.tick_count).tobytes()
     return EpisodeRecording(
-        spec,
-        actions.tobytes(),
-        stored.score,
-        stored.crashed,
-        stored.mode,
-        stored.player,
-        stored.date,
+        spec, actions, lane.score, lane.crashed, episode.mode, lane.player, episode.date, lane.skin
     )

@@ -5,9 +5,11 @@ import pygame
 import pytest
 from PIL import Image
 
-from game.app.replays import history
 from game.app.replays.progress_chart import create_progress_chart
+from game.lab import recordings
 from game.lab.recordings import RecordingStore, write_recordings
+from game.world.recording import add_opponent
+from game.world.rules import BIRD_X
 from tests.world.flights import record_flight, simulate_file
 
 
@@ -30,9 +32,9 @@ def test_long_history_reads_only_the_visible_files(open_window, add_games, monke
     (entry,) = add_games(1)
     for index in range(1, 2000):
         entry.path.copy(entry.directory / entry.file_name.replace(".000000Z", f".{index:06}Z"))
-    read_paths, read = [], history.read_longest_recording
+    read_paths, read = [], recordings.read_longest_recording
     monkeypatch.setattr(
-        history, "read_longest_recording", lambda path: read_paths.append(path) or read(path)
+        recordings, "read_longest_recording", lambda path: read_paths.append(path) or read(path)
     )
     driver = open_window(screen="history")
     driver.run_frames(2)
@@ -52,14 +54,38 @@ def test_best_game_replays_to_its_score_and_seeks(open_window, add_games, trunca
     wait_for_task(driver)
     replay = driver.screen
     replay.update(60)
-    assert (replay.paused, replay.timeline.get_score(replay.tick)) == (True, 3)
+    assert (replay.transport.is_paused, replay.timeline.get_score(replay.transport.tick)) == (
+        True,
+        3,
+    )
     driver.click_controls("Moment")
-    middle_tick = replay.tick
+    middle_tick = replay.transport.tick
     assert middle_tick == pytest.approx(replay.timeline.tick_count / 2, abs=1)
     driver.press_gamepad_buttons("DPAD_LEFT")
     driver.press_keys(",")
-    assert replay.tick == middle_tick - 2
+    assert replay.transport.tick == middle_tick - 2
     assert not truncated_lines
+
+
+def test_races_keep_their_opponent_in_history_and_replay(
+    open_window, data_directory, truncated_lines
+):
+    for mode, name in (("versus", "Falcon"), ("duel", "Player 2")):
+        player = record_flight(score=1, mode=mode, skin="robin")
+        opponent = record_flight(score=2, player=name, skin="unknown to this release")
+        RecordingStore(data_directory).add_recording(add_opponent(player, opponent))
+    driver = open_window(screen="history")
+    assert {"Lost to Falcon", "Player 2 won"} <= set(driver.captions)
+    assert driver.has_text("1 – 2") and not driver.has_text("Your progress")
+    driver.click_controls("Replay")
+    wait_for_task(driver)
+    timeline = driver.screen.timeline
+    winner, loser = timeline.get_render_state(timeline.tick_count - 1).birds
+    assert timeline.tick_count == len(opponent.actions)
+    assert (winner.skin, winner.crashed, winner.x) == ("second_player", False, BIRD_X)
+    assert (loser.skin, loser.crashed, loser.x < BIRD_X) == ("robin", True, True)
+    driver.click_controls("Back", "Lost to Falcon")
+    assert driver.has_text("Your progress in Versus") and not truncated_lines
 
 
 def test_slider_follows_a_drag_and_repeats_a_held_key(open_window, add_games):
@@ -72,14 +98,14 @@ def test_slider_follows_a_drag_and_repeats_a_held_key(open_window, add_games):
     driver.post_event(pygame.MOUSEMOTION, pos=(0, 0), rel=(1, 1), buttons=(1, 0, 0))
     driver.post_event(pygame.MOUSEBUTTONUP, pos=(0, 0), button=pygame.BUTTON_LEFT)
     driver.post_event(pygame.MOUSEMOTION, pos=center, rel=(1, 1), buttons=(0, 0, 0))
-    assert driver.screen.tick == 0
+    assert driver.screen.transport.tick == 0
     driver.post_event(pygame.KEYDOWN, key=pygame.K_RIGHT, mod=0, unicode="")
-    assert driver.screen.tick == 1
+    assert driver.screen.transport.tick == 1
     driver.run_frames(40)
     driver.post_event(pygame.KEYUP, key=pygame.K_RIGHT, mod=0)
-    tick = driver.screen.tick
+    tick = driver.screen.transport.tick
     driver.run_frames(10)
-    assert driver.screen.tick == tick > 3
+    assert driver.screen.transport.tick == tick > 3
 
 
 def test_exports_carry_the_name_and_overwrite_nothing(open_window, add_games, tmp_path):
@@ -88,7 +114,7 @@ def test_exports_carry_the_name_and_overwrite_nothing(open_window, add_games, tm
     driver.app.profile.progress.name = "Zoë"
     driver.app.last_directory = tmp_path
     for caption in ("Send to a friend…", "Send to a friend…", "Save a GIF…"):
-        driver.click_controls(caption, "Export here")
+        driver.click_controls("More…", caption, "Export here")
         wait_for_task(driver)
     for name in ("flappy-1-pipes.flappy", "flappy-1-pipes-2.flappy"):
         recording = simulate_file(tmp_path / name)
@@ -133,7 +159,7 @@ def test_damaged_game_is_listed_and_can_be_deleted(open_window, add_games):
     driver = open_window(screen="history")
     driver.click_controls("A damaged file")
     assert driver.has_text("it is damaged")
-    driver.click_controls("Delete…", "Delete")
+    driver.click_controls("More…", "Delete…", "Delete")
     assert driver.screen.entries == [kept]
 
 
@@ -142,6 +168,6 @@ def test_paging_and_deleting_stay_in_the_list(open_window, add_games):
     driver = open_window(screen="history")
     driver.press_keys("page down", "return")
     assert driver.screen.selected == entries[8]
-    driver.click_controls("Delete…", "Delete")
+    driver.click_controls("More…", "Delete…", "Delete")
     assert driver.screen.selected == entries[9]
     assert driver.has_text("9–16 of 17")

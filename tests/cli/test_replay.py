@@ -1,7 +1,10 @@
+import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageColor
 
+from assets.skins import SKINS
 from game.lab.recordings import write_recordings
+from game.world.recording import add_opponent
 from tests.world.flights import record_flight
 
 
@@ -19,6 +22,24 @@ def test_gif_shows_the_end_and_the_score_is_recomputed(run_flappy, path, tmp_pat
         assert (gif.size, gif.n_frames) == ((288, 460), 60)
 
 
+def has_skin(gif, frame_index, skin):
+    gif.seek(frame_index)
+    errors = np.abs(np.asarray(gif.convert("RGB"), int) - ImageColor.getrgb(SKINS[skin].colors[0]))
+    return np.count_nonzero(errors.max(axis=2) < 12) > 50
+
+
+def test_gif_of_a_race_shows_both_skins_and_names_the_result(run_flappy, path, tmp_path):
+    opponent = record_flight(score=2, player="Falcon", skin="second_agent")
+    write_recordings(
+        path, [add_opponent(record_flight(score=1, mode="versus", skin="robin"), opponent)]
+    )
+    result = run_flappy("replay", path, "--gif", tmp_path / "a.gif", "--seconds", 1)
+    assert result.stdout.startswith("Score 1 – 2. Lost to Falcon.")
+    with Image.open(tmp_path / "a.gif") as gif:
+        shown = [has_skin(gif, 0, skin) for skin in ("robin", "second_agent", "agent")]
+    assert shown == [True, True, False]
+
+
 def test_errors_are_one_line_and_leave_the_recording(run_flappy, path, tmp_path):
     content = path.read_bytes()
     (tmp_path / "cut.flappy").write_bytes(content[:50])
@@ -27,6 +48,8 @@ def test_errors_are_one_line_and_leave_the_recording(run_flappy, path, tmp_path)
         (("replay", tmp_path / "missing.flappy"), "no such file"),
         (("replay", path, "--gif", path), "ends in .gif"),
         (("play", "--mode", "daily", "--seed", 0), "takes no --seed"),
+        (("watch", "--seed", 2**32), "nor a seed that"),
+        (("versus", "--seed", -1), "nor a seed that"),
         (("play", "--mode", "marathon", "--difficulty", "hard"), "its own rules"),
     ):
         result = run_flappy(*arguments)

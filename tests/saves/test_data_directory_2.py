@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from game import api
-from game.lab.recordings import RecordingStore, read_recordings
+from game.lab.recordings import RecordingStore
 from game.lab.rule_sets import load_rules
 from game.lab.training.rival import Rival
 from game.world.recording import recompute_result
@@ -108,11 +108,11 @@ def test_records_stay_attached_to_their_rules_and_agents(data_directory):
 
 def test_every_recording_is_listed_and_replays_to_its_score(data_directory):
     entries = RecordingStore(data_directory).list_entries()
-    assert (len(entries), sum(entry.is_received for entry in entries)) == (11, 1)
+    assert (len(entries), sum(entry.is_received for entry in entries)) == (10, 1)
     expected_modes = {"classic", "marathon", "daily", "duel", "versus", "agent"}
     assert {entry.mode for entry in entries} == expected_modes
     for entry in entries:
-        [recording] = read_recordings(entry.path)
+        recording = entry.read_recording()
         assert recompute_result(recording) == recording
         assert (entry.score, entry.spec_digest) == (recording.score, recording.spec.digest)
         assert entry.variant_key == recording.spec.variant.key

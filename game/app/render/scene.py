@@ -22,6 +22,8 @@ from saves.preferences import UserPreferences
 
 FIELD_ASPECT_RATIO = rules.FIELD_WIDTH / scenery.HEIGHT  # most of the ground is cropped
 PIPES_PER_DAY = 10
+GHOST_COLOR = "#dfe8ff"
+OPPONENT_DISTANCE = 46  # behind the player in Versus, in field pixels; a sprite is 44 wide
 _SKY_PALETTES = {"changing": (DAY, NIGHT), "day": (DAY,), "night": (NIGHT,)}
 _SKY_FADE_SECONDS = 1.5
 _PREFETCH_DELAY_SECONDS = 2  # after a fade has ended, and after the last resize
@@ -86,6 +88,11 @@ class BirdState:
         to_previous = Vector2(self.scroll_speed, -self.velocity)
         corner = Vector2(self.x, self.y) + (1 - interpolation_alpha) * to_previous
         return corner + Vector2(rules.BIRD_WIDTH, rules.BIRD_HEIGHT) / 2
+
+
+def get_opponent_lag_ticks(game_rules: GameRules) -> int:
+    """Return how much later a Versus opponent is shown, so that neither bird hides the other."""
+    return math.ceil(OPPONENT_DISTANCE / game_rules.pipe_speed)
 
 
 def get_visible_pipes(simulation: Simulation, env_index: int = 0) -> list[Pipe]:

@@ -11,7 +11,7 @@ from game.app.gameplay.cards import ResultButton
 from game.app.gameplay.ghosts import Ghost, GhostFlock, get_recorded_name
 from game.app.gameplay.hud import Milestone
 from game.app.gameplay.screen import GameplayScreen
-from game.app.replays.replay import draw_game_summary
+from game.app.replays.summary import draw_summary
 from game.app.shared import components, recording_actions
 from game.app.ui.widgets import Widgets
 from game.world.episode import EpisodeSpec
@@ -60,7 +60,7 @@ class GhostRaceScreen(GameplayScreen):
             self.draw_message(ui, "You win! Fly on", GREEN)
 
     def draw_left_panel(self, ui: Widgets, area: FRect) -> None:
-        draw_game_summary(ui, area, self.recording, self._is_received)
+        draw_summary(ui.canvas, area, self.recording, self._is_received)
         (bird,) = GhostFlock([self._ghost]).get_birds()
         components.draw_bird(ui.canvas, bird.skin, (area.centerx, area.y + 232), 2.6, bird.color)
         ui.canvas.draw_paragraph(_EXPLANATION, (area.x, area.y + 290, area.w, 100), 14, MUTED)

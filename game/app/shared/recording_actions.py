@@ -5,14 +5,14 @@ from pathlib import Path
 
 import msgspec
 
-from assets.sprites import BirdSkin
 from game.app.core.app import App
 from game.app.core.tasks import FrameTask
 from game.app.render.timeline import GIF_SECONDS, Timeline, simulate_timeline
 from game.app.routes import Route
-from game.app.shared import achievements, formatting
+from game.app.shared import formatting
 from game.app.shared.dialogs import TaskDialog
 from game.app.shared.file_dialog import FileDialog, find_export_path
+from game.app.ui.widgets import Action
 from game.lab.recordings import SUFFIX, read_longest_recording, write_recordings
 from game.world.recording import EpisodeRecording
 from game.world.rules import TICKS_PER_SECOND
@@ -29,51 +29,23 @@ MODE_NAMES = {
 }
 
 
-def format_course(recording: EpisodeRecording) -> str:
-    """Name the rules, with the spacing only if it is not the usual one."""
-    variant = recording.spec.variant
-    suffix = ", wide" if variant.key.endswith("/wide") else ""
-    return formatting.format_rule_set(variant.rule_set) + suffix
-
-
 def format_game(recording: EpisodeRecording) -> str:
-    mode, course = MODE_NAMES[recording.mode], format_course(recording)
+    mode, course = MODE_NAMES[recording.mode], formatting.format_course(recording.spec.variant)
     return mode if recording.mode in ("daily", "marathon") else f"{mode}, {course}"
-
-
-def format_duration(tick_count: int) -> str:
-    minutes, seconds = divmod(tick_count // TICKS_PER_SECOND, 60)
-    return f"{minutes}:{seconds:02}"
-
-
-def get_recorded_skin(app: App, recording: EpisodeRecording, is_received: bool) -> BirdSkin:
-    if recording.mode == "agent":
-        return "agent"
-    return "second_player" if is_received else achievements.get_player_skin(app)
-
-
-def load_timeline(
-    app: App, recording: EpisodeRecording, on_done: Callable[[Timeline], object]
-) -> None:
-    app.open_screen(
-        TaskDialog, "Loading the game…", FrameTask(simulate_timeline(recording)), on_done
-    )
 
 
 def open_replay(app: App, recording: EpisodeRecording, is_received: bool = False) -> None:
     def open_screen(timeline: Timeline) -> None:
-        app.navigator.open_screen(app.create_screen(Route.REPLAY, timeline, is_received))
+        app.open_screen(Route.REPLAY, timeline, is_received)
 
-    load_timeline(app, recording, open_screen)
+    _load_timeline(app, recording, open_screen)
 
 
 def open_race(app: App, recording: EpisodeRecording, is_received: bool = False) -> None:
     def open_screen(timeline: Timeline) -> None:
-        app.navigator.open_screen(
-            app.create_screen(Route.GHOST_RACE, timeline.recording, is_received)
-        )
+        app.open_screen(Route.GHOST_RACE, timeline.recording, is_received)
 
-    load_timeline(app, recording, open_screen)
+    _load_timeline(app, recording, open_screen)
 
 
 def receive_files(app: App, paths: Sequence[Path]) -> None:
@@ -99,7 +71,7 @@ def receive_files(app: App, paths: Sequence[Path]) -> None:
             )
         if added:
             best = max(added, key=lambda pair: pair[0].score)
-            app.navigator.open_screen(app.create_screen(Route.GHOST_RACE, *best))
+            app.open_screen(Route.GHOST_RACE, *best)
 
     app.open_screen(TaskDialog, "Checking the score…", FrameTask(add_files()), start_race)
 
@@ -108,6 +80,20 @@ def choose_file_to_race(app: App) -> None:
     _choose_path(
         app, "Race a friend’s game", SUFFIX, False, lambda path: receive_files(app, [path])
     )
+
+
+def list_exports(
+    app: App, get_recording: Callable[[], EpisodeRecording], is_received: bool = False
+) -> list[Action]:
+    """Return the rows of a More list. `get_recording` is called when one is chosen."""
+
+    def send_game() -> None:
+        export_recording(app, get_recording(), is_received)
+
+    return [
+        Action("Send to a friend…", send_game, "send"),
+        Action("Save a GIF…", lambda: export_animation(app, get_recording()), "film"),
+    ]
 
 
 def export_recording(app: App, recording: EpisodeRecording, is_received: bool = False) -> None:
@@ -122,10 +108,10 @@ def export_recording(app: App, recording: EpisodeRecording, is_received: bool = 
     _choose_path(app, "Save this game for a friend", SUFFIX, True, write_file)
 
 
-def export_animation(app: App, recording: EpisodeRecording, is_received: bool = False) -> None:
+def export_animation(app: App, recording: EpisodeRecording) -> None:
     def write_file(path: Path) -> Generator[float, None, str]:
         timeline = yield from simulate_timeline(recording)
-        yield from timeline.export_gif(path, get_recorded_skin(app, recording, is_received))
+        yield from timeline.export_gif(path)
         is_cut = timeline.tick_count > GIF_SECONDS * TICKS_PER_SECOND
         return f"Saved the last {GIF_SECONDS} seconds as {path}." if is_cut else f"Saved {path}."
 
@@ -138,11 +124,17 @@ def export_animation(app: App, recording: EpisodeRecording, is_received: bool = 
     _choose_path(app, "Save a GIF", ".gif", True, start_task)
 
 
+def _load_timeline(
+    app: App, recording: EpisodeRecording, on_done: Callable[[Timeline], object]
+) -> None:
+    task = FrameTask(simulate_timeline(recording))
+    app.open_screen(TaskDialog, "Loading the game…", task, on_done)
+
+
 def _choose_path(
     app: App, title: str, suffix: str, is_export: bool, on_select: Callable[[Path], None]
 ) -> None:
-    dialog = FileDialog(app, title, on_select, is_export, suffix=suffix, kind="game")
-    app.navigator.open_screen(dialog)
+    app.open_screen(FileDialog, title, on_select, is_export, suffix=suffix, kind="game")
 
 
 def _format_file_stem(recording: EpisodeRecording) -> str:
