@@ -35,7 +35,7 @@ def test_pipes_per_crash_is_formatted_by_its_size(total_score, crash_count, expe
 
 
 def test_the_interval_covers_the_exact_figure_under_every_cap(monkeypatch):
-    evaluation = api.evaluate("champion", rules="Sprint", games=512, max_score=100)
+    evaluation = api.evaluate("champion", rules="Sprint", games=1500, max_score=100)
     assert evaluation.exact
     samples = np.random.default_rng(0).choice(evaluation.scores, (100, 50))
     for cap in (5, 20, 100):

@@ -198,7 +198,7 @@ def test_ranks_and_tie_marks_agree_with_the_intervals(intervals):
 
 
 def test_exact_figures_separate_what_one_game_cannot():
-    policies = [create_threshold_policy(threshold) for threshold in (65, 60, 65, 1000)]
+    policies = [create_threshold_policy(threshold) for threshold in (60, 57, 60, 1000)]
     ranking = api.tournament(policies, rules=FEW_GAPS, games=1, max_score=1, budget=0)
     assert [row.format_rank() for row in ranking] == ["1", "2=", "2=", "4"]
     assert all(row.exact for row in ranking)
