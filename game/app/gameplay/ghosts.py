@@ -6,13 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from game.app.gameplay.hud import Standing
-from game.app.render.scene import BirdState
+from game.app.gameplay.overlay import ScoreRow
+from game.app.render.scene import GHOST_COLOR, BirdState
 from game.world.recording import EpisodeRecording
 from game.world.rules import GameRules, step_bird
 
 MAX_GHOST_COUNT = 50
-GHOST_COLOR = "#dfe8ff"
 _MIN_VISIBLE_X = -600  # beyond the left edge of the widest window
 
 
@@ -28,7 +27,7 @@ def get_recorded_name(recording: EpisodeRecording, is_received: bool) -> str:
     return recording.player or ("The AI" if recording.mode == "agent" else "A friend")
 
 
-class GhostFlock:
+class GhostGroup:
     """A bird's path depends on its actions alone, and a recording ends where its bird crashed."""
 
     def __init__(self, ghosts: Sequence[Ghost]) -> None:
@@ -47,9 +46,9 @@ class GhostFlock:
     def get_birds(self) -> list[BirdState]:
         return [bird for bird in reversed(self._birds) if bird.x > _MIN_VISIBLE_X]
 
-    def get_standings(self, player_score: int) -> list[Standing]:
+    def get_score_rows(self, player_score: int) -> list[ScoreRow]:
         return [
-            Standing(
+            ScoreRow(
                 ghost.name,
                 bird.skin,
                 min(ghost.recording.score, player_score),
@@ -78,3 +77,8 @@ class GhostFlock:
             bird.advance_fall(rules, scrolls=False) if bird.crashed else bird.advance_flight(rules)
             for bird in self._birds
         ]
+
+    get_standings = get_score_rows
+
+
+GhostFlock = GhostGroup

@@ -1,18 +1,20 @@
 """The layout of a game, and what surrounds its field in play: standings, goal and route."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from pygame import FRect
 
 from assets.palette import BORDER, GOLD, INSET, MUTED, TEXT
 from assets.scenery_palettes import STAGE_PALETTES
 from assets.sprites import BirdSkin
+from game.app.gameplay.overlay import Milestone as Milestone
+from game.app.gameplay.overlay import ScoreRow
 from game.app.render.scene import FIELD_ASPECT_RATIO
 from game.app.shared import components
 from game.app.ui.canvas import Canvas
 from game.app.ui.layout import HEIGHT, WIDTH
 
+Standing = ScoreRow
 FIELD = FRect((WIDTH - HEIGHT * FIELD_ASPECT_RATIO) / 2, 0, HEIGHT * FIELD_ASPECT_RATIO, HEIGHT)
 SIDE_PANEL_WIDTH = 250
 LEFT_PANEL_X, RIGHT_PANEL_X = 22, WIDTH - 22 - SIDE_PANEL_WIDTH
@@ -24,21 +26,6 @@ _STANDINGS_CARD = FRect(10, 62, 204, 0)
 _GOAL_CARD = _STANDINGS_CARD.move_to(right=WIDTH - 10)
 _MAX_STANDINGS, _ROW_HEIGHT = 7, 34
 _ROUTE_LENGTH = 50  # pipes
-
-
-class Standing(NamedTuple):
-    name: str
-    skin: BirdSkin
-    score: int
-    is_alive: bool = True
-    color: str | None = None  # replaces the skin's
-
-
-class Milestone(NamedTuple):
-    score: int
-    name: str
-    medal: str | None = None  # without one, it is drawn as a flag
-    color: str = GOLD  # of the flag
 
 
 def get_background_area(canvas: Canvas) -> FRect:

@@ -64,5 +64,9 @@ def get_player_skin(app: App) -> BirdSkin:
     return skin if skin in list_unlocked_birds(app) else "player"
 
 
+def select_bird(app: App, skin: BirdSkin) -> None:
+    app.profile.update_progress(lambda progress: setattr(progress, "bird", skin))
+
+
 def format_bird_name(skin: BirdSkin) -> str:
     return "Canary" if skin == "player" else skin.title()
