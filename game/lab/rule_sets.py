@@ -126,6 +126,8 @@ def _list_paths(data_directory: Path) -> dict[str, Path]:
 
 def _read_rules(path: Path) -> CustomRules:
     try:
+        if not path.stat().st_size:  # as a failed save leaves it
+            raise ValueError("it is empty")
         return CustomRules(unquote(path.stem), parse_rules(read_toml(path)))
     except ValueError as error:
         raise FlappyLabError(f"Cannot use {path}: {error}.") from error

@@ -71,8 +71,11 @@ class _RgbObserver:
         frames = np.array(self._core.render_frames(show_score=False))
         return frames.reshape(*self._core.simulation.seeds.shape, *_RGB_SHAPE)
 
-    def reset(self, mask: BoolArray, observations: object = None) -> Frames:
+    def reset(self, mask: BoolArray) -> Frames:
         return self.observe()
+
+    def restart(self, mask: BoolArray, observations: object = None) -> Frames:
+        return self.observe()[mask]
 
 
 class EnvCore:
@@ -134,6 +137,20 @@ class EnvCore:
 
         `options` may have the keys of RESET_OPTIONS. Its `game_seed` is used without derivation.
         """
+        first_observations = self.restart(mask, seeds, options)
+        if mask.all():
+            return np.ascontiguousarray(
+                first_observations.reshape(*mask.shape, *self.observation_space.shape)
+            )
+        return np.ascontiguousarray(self._observer.reset(np.zeros_like(mask)))
+
+    def restart(
+        self,
+        mask: BoolArray,
+        seeds: SeedArray | None = None,
+        options: Mapping[str, Any] | None = None,
+    ) -> Array:
+        """As `reset`, but return only the observations of `mask`."""
         options = options or {}
         if options.get("game_seed") is None:
             seeds = derive_next_seeds(self.simulation.seeds[mask] if seeds is None else seeds)
@@ -141,12 +158,12 @@ class EnvCore:
             seeds = _convert_game_seeds(options["game_seed"], mask.shape)[mask]
         self.simulation.reset(mask, seeds, options.get("pipes", ()))
         self._step_counts = where(mask[()], 0, self._step_counts)
-        observations = self._observer.reset(mask)
+        observations = self._observer.restart(mask)
         if self.start_sampler:
-            mask, states = self.start_sampler.sample(mask)
-            self.simulation.set_states(mask, states)
-            observations = self._observer.reset(mask, states.observations)
-        return observations.copy()
+            pool_mask, states = self.start_sampler.sample(mask)
+            self.simulation.set_states(pool_mask, states)
+            observations[pool_mask[mask]] = self._observer.restart(pool_mask, states.observations)
+        return observations
 
     def step(self, actions: ArrayLike) -> tuple[Array, Array, BoolArray, BoolArray]:
         simulation = self.simulation
@@ -158,7 +175,7 @@ class EnvCore:
         truncated = self._step_counts >= self.max_episode_steps
         if self._max_score:
             truncated = truncated | (simulation.score >= self._max_score)
-        return self._observer.observe().copy(), rewards, terminated, truncated
+        return np.ascontiguousarray(self._observer.observe()), rewards, terminated, truncated
 
     def get_info(self) -> dict[str, IntArray]:
         state = self.simulation

@@ -120,7 +120,7 @@ class FlappyVectorEnv(VectorEnv[Array, ArrayLike, Array]):
 
         observations, rewards, terminated, truncated = self._core.step(actions)
         if has_pending_reset:
-            observations = self._core.reset(self._needs_reset)
+            observations[self._needs_reset] = self._core.restart(self._needs_reset)
             rewards[self._needs_reset] = 0
             terminated[self._needs_reset] = False
             truncated[self._needs_reset] = False
@@ -131,7 +131,7 @@ class FlappyVectorEnv(VectorEnv[Array, ArrayLike, Array]):
             self._needs_reset = ended
         elif ended.any():
             final_info = self._get_final_info(observations, ended)
-            observations = self._core.reset(ended)
+            observations[ended] = self._core.restart(ended)
         info = final_info | self._get_info(self._get_full_mask())
         return observations, rewards, terminated, truncated, info
 
@@ -156,7 +156,7 @@ class FlappyVectorEnv(VectorEnv[Array, ArrayLike, Array]):
     def _get_final_info(self, observations: Array, ended: BoolArray) -> Info:
         final_observations = np.full(self.num_envs, None, object)
         for env_index in np.flatnonzero(ended):
-            final_observations[env_index] = observations[env_index]
+            final_observations[env_index] = observations[env_index].copy()
         return {
             "final_obs": final_observations,
             "_final_obs": ended.copy(),

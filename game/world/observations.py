@@ -23,6 +23,8 @@ from game.world.rules import (
 from game.world.sight import View
 from game.world.simulation import EnvIndices, Simulation
 
+_CHUNK_PIXEL_COUNT = 2**17  # larger batches are split, so that the renderer works in the cache
+
 
 class FeatureSpec(
     msgspec.Struct, frozen=True, tag_field="kind", tag="features", forbid_unknown_fields=True
@@ -63,13 +65,16 @@ OBSERVATION_SPECS: dict[str, ObservationSpec] = {
 
 
 class Observer(Protocol):
-    """Computes a simulation's observations. Returned arrays must not be modified."""
+    """Computes a simulation's observations. Each returned array is new, and the caller's."""
 
     def observe(self) -> NDArray[Any]:
         """Call once after each `Simulation.step`."""
 
     def reset(self, mask: BoolArray, observations: NDArray[Any] | None = None) -> NDArray[Any]:
         """Call after `Simulation.reset`, or with their `observations` after `set_states`."""
+
+    def restart(self, mask: BoolArray, observations: NDArray[Any] | None = None) -> NDArray[Any]:
+        """As `reset`, but return only the observations of `mask`, which spares copying the rest."""
 
     def select_envs(self, indices: EnvIndices) -> None:
         """Call after `Simulation.select_envs`, with the same `indices`."""
@@ -83,26 +88,41 @@ class FrameStackObserver:
     def __init__(self, simulation: Simulation, view: View) -> None:
         self._simulation = simulation
         self._renderer = get_frame_renderer(view, simulation.schedule)
-        self._stacks = self._render(...).repeat(view.frame_stack_size, axis=-3)
+        self._frame_shape = view.rows, view.columns
+        self._chunk_size = _CHUNK_PIXEL_COUNT // (view.rows * view.columns)
+        frame = self._render(...)
+        self._frames = [frame.copy() for _ in range(view.frame_stack_size)]
 
     def observe(self) -> Frames:
-        self._stacks = np.concatenate([self._stacks[..., 1:, :, :], self._render(...)], axis=-3)
-        return self._stacks
+        self._frames = [*self._frames[1:], self._render(...)]
+        return np.concatenate(self._frames, axis=-3)
 
     def reset(self, mask: BoolArray, observations: Frames | None = None) -> Frames:
-        self._stacks = self._stacks.copy()
-        self._stacks[mask] = self._render(mask) if observations is None else observations
-        return self._stacks
+        self.restart(mask, observations)
+        return np.concatenate(self._frames, axis=-3)
+
+    def restart(self, mask: BoolArray, observations: Frames | None = None) -> Frames:
+        if observations is None:
+            observations = self._render(mask).repeat(len(self._frames), axis=-3)
+        for index, frame in enumerate(self._frames):
+            frame[mask] = observations[:, index : index + 1]
+        return observations
 
     def select_envs(self, indices: EnvIndices) -> None:
-        self._stacks = self._stacks[indices]
+        self._frames = [frame[indices] for frame in self._frames]
 
     filter_envs = select_envs
 
     def _render(self, index: Any) -> Frames:
         simulation = self._simulation
         state = np.asarray(simulation.y)[index], simulation.phase[index], simulation.gaps[index]
-        return self._renderer.render_frames(*state)[..., None, :, :]
+        if state[0].size <= self._chunk_size:
+            return self._renderer.render_frames(*state)[..., None, :, :]
+        frames = np.empty((state[0].size, 1, *self._frame_shape), np.uint8)
+        for start in range(0, len(frames), self._chunk_size):
+            chunk = slice(start, start + self._chunk_size)
+            frames[chunk, 0] = self._renderer.render_frames(*(values[chunk] for values in state))
+        return frames
 
 
 class FeatureObserver:
@@ -115,6 +135,9 @@ class FeatureObserver:
 
     def reset(self, mask: BoolArray, observations: object = None) -> NDArray[np.float32]:
         return self.observe()
+
+    def restart(self, mask: BoolArray, observations: object = None) -> NDArray[np.float32]:
+        return self.observe()[mask]
 
     def select_envs(self, indices: EnvIndices) -> None:
         """Features have no history."""

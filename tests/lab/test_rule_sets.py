@@ -150,3 +150,9 @@ def test_an_edited_file_is_not_reported_under_the_built_in_name(run_flappy, data
 def test_stored_rules_cannot_claim_a_built_in_name(name):
     stored = {"name": name, "rules": {"gravity": 2}}
     assert msgspec.convert(stored, CustomRules).name == f"{name} (edited)"
+
+
+def test_an_empty_file_does_not_pass_for_the_default_rules(data_directory, tmp_path):
+    (tmp_path / "mine.toml").touch()
+    with pytest.raises(FlappyLabError, match="it is empty"):
+        load_rules(data_directory, tmp_path / "mine.toml")
