@@ -1,193 +1,191 @@
-"""The right part of the Agents screen: one agent's details, results and learning curve."""
+"""The panels of an agent's page: its training, its results and its learning curve."""
 
+from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 
 from pygame import FRect
 
-from assets.palette import BLUE, GOLD, GREEN, INSET, MUTED, RED, TEXT
+from assets.palette import GOLD, GREEN, INSET, MUTED, TEXT
+from game.app.agents.library import load_stored_results
 from game.app.core.app import App
 from game.app.core.evaluation_queue import EvaluationRequest
-from game.app.shared import components, formatting, learning_curves, legacy
+from game.app.shared import components, formatting
 from game.app.shared.dialogs import Picker
-from game.app.shared.legacy import split_columns
-from game.app.ui.canvas import Canvas
+from game.app.shared.learning_curves import build_chart
+from game.app.ui.layout import BUTTON_HEIGHT, PADDING, Column, FontSize, Row, align_rect, inset_rect
 from game.app.ui.widgets import Action, Widgets
 from game.errors import USER_ERRORS
-from game.lab.agent import get_rule_set
+from game.lab.agent import Agent
+from game.lab.evaluation.metrics import PipesPerCrash, get_stored_pipes_per_crash
 from game.lab.rule_sets import list_rules, load_rules
-from game.lab.training.differences import list_differences
-from game.world.rules import DIFFICULTIES, CustomRules, GameVariant, RuleSet
-from saves.agent_store import AgentEntry
+from game.world.rules import DIFFICULTIES, SPACINGS, CustomRules, GameVariant, RuleSet
 from saves.checkpoint import CheckpointMetadata
-from saves.results import AgentResults
-from saves.snapshots import has_snapshots
 
-_DETAILS = FRect(304, 62, 636, 164)
-_TABLE = FRect(304, 234, 336, 258)
-_CHART = FRect(648, 234, 292, 258)
-_ROW_HEIGHT = 44
+_RULES_COLUMN_WIDTH = 104
 
 
 class AgentCard:
-    def __init__(self, app: App, entry: AgentEntry, results: AgentResults, error: str) -> None:
-        """`error` is why the agent cannot be used, if it cannot."""
+    def __init__(
+        self, app: App, agent: Agent, variant: GameVariant, on_select: Callable[[GameVariant], None]
+    ) -> None:
+        """It shows the result on `variant`. `on_select` receives the one chosen in the table."""
+        self.agent, self.variant = agent, variant
+        self.results = load_stored_results(app).get_agent(agent.fingerprint)
         self._app = app
-        self.entry = entry
-        self.results = results
-        self.error = error
-        metadata = None if error else entry.metadata
-        self.has_snapshots = not error and has_snapshots(entry.path)
-        self._differences = list_differences(metadata) if metadata else []
-        self._custom_rules = _list_custom_rules(app, metadata) if metadata else []
+        self._on_select = on_select
+        self._get_figure = cache(partial(get_stored_pipes_per_crash, self.results))
+        self._custom_rules = _list_custom_rules(app, agent)
 
-    def draw(self, ui: Widgets) -> None:
-        canvas, metadata = ui.canvas, self.entry.metadata
-        canvas.draw_panel(_DETAILS)
-        components.draw_bird(canvas, "agent", (_DETAILS.x + 46, _DETAILS.y + 38), 1.4)
-        position = _DETAILS.x + 86, _DETAILS.y + 24
-        canvas.draw_text(self.entry.name, position, 24, BLUE, "display", width=_DETAILS.w - 102)
-        if metadata:
-            self._draw_details(ui, metadata)
-        if metadata and not self.error:
-            self._draw_table(ui)
-            canvas.draw_panel(_CHART)
-            chart = learning_curves.build_chart("score", {"": metadata.curve})
-            chart.draw(canvas, _CHART.inflate(-24, -20))
-        else:
-            canvas.draw_panel(_TABLE.union(_CHART))
-            canvas.draw_paragraph(self.error, _TABLE.union(_CHART).inflate(-40, -40), 15, RED)
+    def draw(self, ui: Widgets, area: FRect) -> None:
+        canvas, metadata = ui.canvas, self.agent.metadata
+        if not self._app.profile.preferences.technical_details:
+            bird_area, facts_area = Row(area).split(2, 3)
+            canvas.draw_panel(bird_area)
+            components.draw_bird(canvas, "agent", bird_area, 5)
+            result_area, training_area = Column(facts_area).split_evenly(2)
+            training = "How it learned", *_describe_training(metadata)
+            self._draw_fact(ui, training_area, *training)
+            self._draw_result(ui, result_area)
+            return
+        column = Column(area)
+        training_area, result_area = Row(column.take(140)).split(9, 7)
+        summary = formatting.describe_agent(metadata, is_technical=True)
+        settings = f"{metadata.spacing} spacing, {metadata.preset} preset, seed {metadata.seed}"
+        self._draw_fact(ui, training_area, f"Training: {settings}", summary, metadata.description)
+        self._draw_result(ui, result_area)
+        table_area, chart_area = Row(column.rest).split(9, 7)
+        self._draw_table(ui, table_area)
+        canvas.draw_panel(chart_area)
+        build_chart("score", {"": metadata.curve}).draw(canvas, inset_rect(chart_area, 12))
 
-    def _draw_details(self, ui: Widgets, metadata: CheckpointMetadata) -> None:
-        canvas = ui.canvas
-        left, width = _DETAILS.x + 86, _DETAILS.w - 102
-        canvas.draw_text(_format_details(metadata), (left, _DETAILS.y + 49), 13, width=width)
-        canvas.draw_paragraph(metadata.description, (left, _DETAILS.y + 60, width, 38), 13, MUTED)
-        row = FRect(_DETAILS.x + 12, _DETAILS.bottom - 64, _DETAILS.w - 24, 26)
-        if self._differences:
-            ui.draw_button(
-                row, "Changed settings", self._open_differences, "row", show_caption=False
-            )
-            count = len(self._differences)
-            heading = f"{count} {'change' if count == 1 else 'changes'} from the preset:"
-            offset = 14 + canvas.draw_text(heading, (row.x + 8, row.centery), 12, GOLD, "bold")
-            text = ", ".join(f"{each.key} = {each.value}" for each in self._differences)
-            canvas.draw_text(text, (row.x + offset, row.centery), 12, width=row.w - offset - 28)
-            canvas.draw_icon("right", (row.right - 14, row.centery), 14, MUTED)
-        row = FRect(row.x, _DETAILS.bottom - 34, row.w, 24)
-        canvas.draw_panel(row, INSET, 6)
-        canvas.draw_text(metadata.command, (row.x + 8, row.centery), 11, MUTED, width=row.w - 16)
+    def _draw_fact(
+        self, ui: Widgets, area: FRect, label: str, value: str, note: str, color: str = TEXT
+    ) -> FRect:
+        """Return the area of `note`."""
+        ui.canvas.draw_panel(area)
+        is_large = area.h > 200
+        column = Column(area, padding=2 * PADDING if is_large else PADDING)
+        statistic_area = column.take(components.STATISTIC_HEIGHT)
+        components.draw_statistic(ui.canvas, label, value, statistic_area, color)
+        size = FontSize.LARGE if is_large else FontSize.SMALL
+        ui.canvas.draw_paragraph(note, column.rest, size, MUTED)
+        return column.rest
 
-    def _open_differences(self) -> None:
-        app = self._app
-        items = [
-            Action(
-                each.key,
-                lambda: None,
-                detail=f"{each.value:.28}  (preset: {each.preset_value:.28})",
-            )
-            for each in self._differences
-        ]
-        app.navigator.open_screen(Picker(app, "Changes from the preset", items))
+    def _draw_result(self, ui: Widgets, area: FRect) -> None:
+        evaluations, figure = self._app.evaluations, self._get_figure(self.variant.key)
+        label = f"How good it is on {formatting.format_course(self.variant)}"
+        request = EvaluationRequest(self.agent.name, self.variant)
+        if (progress := evaluations.get_progress(request)) is not None:
+            text = formatting.describe_evaluation_progress(progress)
+            rest = self._draw_fact(ui, area, label, text, "", GOLD)
+            ui.canvas.draw_progress_bar(align_rect(rest, rest.w, 12), progress, GOLD, INSET)
+            return
+        text = formatting.describe_pipes_per_crash(figure)
+        color = GREEN if figure and figure.never_crashes else TEXT
+        rest = self._draw_fact(ui, area, label, text, _explain_figure(figure), color)
+        if not figure:
+            button_area = align_rect(rest, 180, BUTTON_HEIGHT, "midleft")
+            evaluate = partial(evaluations.add_request, request)
+            ui.draw_button(button_area, "Evaluate", evaluate, icon="check")
 
-    def _draw_table(self, ui: Widgets) -> None:
-        canvas = ui.canvas
-        canvas.draw_panel(_TABLE)
-        canvas.draw_text("Pipes per crash", (_TABLE.x + 12, _TABLE.y + 18), 12, face="bold")
-        columns = FRect(_TABLE.x + 108, _TABLE.y + 32, _TABLE.w - 116, _ROW_HEIGHT - 4)
-        for cell, spacing in zip(
-            split_columns(columns, 2, 4), formatting.SPACING_NAMES, strict=True
-        ):
-            components.draw_label(canvas, spacing, (cell.centerx, _TABLE.y + 18), "center")
-        rule_sets: list[RuleSet] = [*DIFFICULTIES]
-        if isinstance(self._app.profile.variant.rule_set, CustomRules):
-            rule_sets.append(self._app.profile.variant.rule_set)
-        elif self._custom_rules:
-            rule_sets.append(max(self._custom_rules, key=self._has_result))
-        for index, rule_set in enumerate(rule_sets):
-            row = columns.move(0, _ROW_HEIGHT * index)
-            name = formatting.format_rule_set(rule_set)
+    def _draw_table(self, ui: Widgets, area: FRect) -> None:
+        ui.canvas.draw_panel(area)
+        column = Column(area, gap=4, padding=12)
+        heading = Row(column.take(18), gap=4)
+        title_area = heading.take(_RULES_COLUMN_WIDTH)
+        ui.canvas.draw_text("Pipes per crash", title_area, FontSize.SMALL, face="bold")
+        for cell, spacing in zip(heading.split_evenly(len(SPACINGS)), SPACINGS, strict=True):
+            components.draw_label(ui.canvas, spacing, cell, "center")
+        rule_sets: list[RuleSet] = [*DIFFICULTIES, self._choose_custom_rules()]
+        for row_area, rule_set in zip(column.split_evenly(len(rule_sets)), rule_sets, strict=True):
+            row, name = Row(row_area, gap=4), formatting.format_rule_set(rule_set)
+            name_area = row.take(_RULES_COLUMN_WIDTH)
             if isinstance(rule_set, CustomRules):
-                area = _TABLE.x + 8, row.y + 4, 96, row.h - 8
-                ui.draw_button(area, name, self._open_rules_picker, icon="down")
+                ui.draw_button(name_area.inflate(0, -20), name, self._open_rules, icon="down")
             else:
-                canvas.draw_text(name, (_TABLE.x + 12, row.centery), 14, MUTED)
+                ui.canvas.draw_text(name, name_area, color=MUTED)
             spacings = GameVariant(rule_set).rules.spacings
-            for cell, spacing in zip(split_columns(row, len(spacings), 4), spacings, strict=True):
+            for cell, spacing in zip(row.split_evenly(len(spacings)), spacings, strict=True):
                 self._draw_cell(ui, cell, GameVariant(rule_set, spacing))
 
-    def _has_result(self, custom_rules: CustomRules) -> bool:
-        """The agent's own rules count as having one, so that they show by default."""
-        keys = self.results.evaluations.keys() | self.results.verifications.keys()
-        variants = [GameVariant(custom_rules, spacing) for spacing in custom_rules.rules.spacings]
-        is_own = bool(self.entry.metadata and self.entry.metadata.custom_rules)
-        return is_own or any(variant.key in keys for variant in variants)
-
-    def _open_rules_picker(self) -> None:
-        app = self._app
-
-        def select_rules(custom_rules: CustomRules) -> None:
-            app.profile.select_variant(custom_rules)
-
-        items = []
-        for custom_rules in self._custom_rules:
-            score, note = format_result(self.results, GameVariant(custom_rules).key)
-            detail = f"{score} pipes per crash, {note}" if score else note
-            items.append(
-                Action(custom_rules.name, partial(select_rules, custom_rules), detail=detail)
-            )
-        app.navigator.open_screen(Picker(app, f"{self.entry.name} on custom courses", items))
-
     def _draw_cell(self, ui: Widgets, cell: FRect, variant: GameVariant) -> None:
-        app, canvas = self._app, ui.canvas
-        select = partial(app.profile.select_variant, *variant)
-        is_selected = variant == app.profile.variant
-        ui.draw_button(cell, variant.key, select, "row", show_caption=False, selected=is_selected)
-        progress = app.evaluations.get_progress(EvaluationRequest(self.entry.name, variant))
-        if progress is not None:
-            _draw_cell_progress(canvas, cell, progress)
-            return
-        score, note = format_result(self.results, variant.key)
-        is_proven = self.results.is_proven_safe(variant.key)
-        position = cell.centerx, cell.y + 14
-        if is_proven and not score:
-            canvas.draw_icon("check", position, 18, GREEN)
-        else:
-            canvas.draw_text(score or "–", position, 16, TEXT, "display", "center", cell.w - 6)
-        color = GREEN if is_proven else MUTED
-        canvas.draw_text(note, (cell.centerx, cell.y + 30), 11, color, "body", "center", cell.w - 4)
+        key, select = variant.key, partial(self._on_select, variant)
+        is_selected = variant == self.variant
+        ui.draw_button(cell, key, select, "row", show_caption=False, selected=is_selected)
+        value, note = self._format_result(key)
+        value_area, note_area = Column(cell, gap=0, padding=4).split(3, 2)
+        ui.canvas.draw_text(value, value_area, FontSize.BODY, TEXT, "display", "center")
+        color = TEXT if is_selected else MUTED
+        ui.canvas.draw_text(note, note_area, FontSize.LABEL, color, anchor="center")
+
+    def _format_result(self, variant_key: str) -> tuple[str, str]:
+        """Return the pipes per crash, and the evidence for it."""
+        figure = self._get_figure(variant_key)
+        notes = [figure.format_interval() if figure else ""]
+        if verification := self.results.verifications.get(variant_key):
+            count = verification.crashing_state_count
+            notes.append(formatting.format_count(count, "crashing state"))
+        elif evaluation := self.results.evaluations.get(variant_key):
+            notes.append(formatting.format_count(evaluation.crash_count, "crash", "crashes"))
+        note = ", ".join(filter(None, notes)) or "not evaluated"
+        return figure.format_value() if figure else "–", note
+
+    def _choose_custom_rules(self) -> CustomRules:
+        """Prefer the selected rules, then the agent's own, then any with a result."""
+        for rule_set in (self.variant.rule_set, self.agent.rule_set):
+            if isinstance(rule_set, CustomRules):
+                return rule_set
+        keys = self.results.evaluations.keys() | self.results.verifications.keys()
+        return max(
+            self._custom_rules,
+            key=lambda rules: any(GameVariant(rules, each).key in keys for each in SPACINGS),
+        )
+
+    def _open_rules(self) -> None:
+        items = [
+            Action(
+                variant.name,
+                partial(self._on_select, variant),
+                detail=formatting.describe_pipes_per_crash(self._get_figure(variant.key)),
+            )
+            for variant in map(GameVariant, self._custom_rules)
+        ]
+        self._app.open_screen(Picker, "Custom courses", items)
 
 
-def format_result(results: AgentResults, variant_key: str) -> tuple[str, str]:
-    """Return the pipes per crash, which is empty without an evaluation, and a note."""
-    score, note = "", "not evaluated"
-    if evaluation := results.evaluations.get(variant_key):
-        score = formatting.format_score(evaluation.total_score, evaluation.crash_count)
-        note = formatting.format_count(evaluation.crash_count, "crash", "crashes")
-    if verification := results.verifications.get(variant_key):
-        count = verification.crashing_state_count
-        note = formatting.format_count(count, "crashing state", "crashing states")
-        return score, note if count else "never crashes"
-    return score, note
+def _describe_training(metadata: CheckpointMetadata) -> tuple[str, str]:
+    """Return a headline and its explanation, for players."""
+    if dataset := metadata.dataset:
+        games = formatting.format_count(dataset.episode_count, "recorded game")
+        note = f"It studied {games}, and never practised by itself while it did."
+    else:
+        note = (
+            "That is how long its practice would take at your speed. "
+            "It learned by trial and error, with the game running much faster."
+        )
+    return formatting.describe_agent(metadata), note
 
 
-def _draw_cell_progress(canvas: Canvas, cell: FRect, progress: float) -> None:
-    status = f"evaluating {progress:.0%}" if progress else "waiting"
-    canvas.draw_text(status, (cell.centerx, cell.y + 14), 12, GOLD, anchor="center")
-    canvas.draw_progress_bar((cell.x + 10, cell.y + 27, cell.w - 20, 5), progress, GOLD, INSET)
+def _explain_figure(figure: PipesPerCrash | None) -> str:
+    if not figure:
+        return ""
+    if figure.never_crashes:
+        return "Every situation that it can meet on this course was checked. It survives them all."
+    if note := figure.format_note():
+        return f"{note}."
+    if figure.is_exact:
+        return "This average is exact: every situation that it can meet here was checked."
+    if figure.is_lower_bound:
+        return "Its test games ended before they could show its limit, so it may be far better."
+    interval = figure.format_interval()
+    return "Judged from test games." + (f" The true average is likely {interval}." * bool(interval))
 
 
-def _list_custom_rules(app: App, metadata: CheckpointMetadata) -> list[CustomRules]:
+def _list_custom_rules(app: App, agent: Agent) -> list[CustomRules]:
     """Return the agent's own rules, if they are custom, and then all others that are valid."""
-    rule_sets = [get_rule_set(metadata)]
+    rule_sets = [agent.rule_set]
     for path in list_rules(app.store.data_directory).values():
         with suppress(*USER_ERRORS):
             rule_sets.append(load_rules(app.store.data_directory, path))
     return [each for each in dict.fromkeys(rule_sets) if isinstance(each, CustomRules)]
-
-
-def _format_details(metadata: CheckpointMetadata) -> str:
-    summary = legacy.format_agent_summary(metadata)
-    return (
-        f"{summary} · {metadata.spacing} spacing · {metadata.preset} preset · seed {metadata.seed}"
-    )

@@ -1,4 +1,4 @@
-"""The Agents screen: the library's list, with its search, import and background evaluation."""
+"""Your AIs: the list of agents, with its search, import and background evaluation."""
 
 from functools import partial
 from pathlib import Path
@@ -6,71 +6,52 @@ from pathlib import Path
 import click
 from pygame import FRect
 
-from assets.palette import BLUE, GOLD, GREEN, MUTED, RED, TEXT
-from game.app.agents.agent_actions import AgentActions
-from game.app.agents.agent_card import AgentCard, format_result
-from game.app.agents.agent_import import AgentImport
-from game.app.agents.library import AgentLibrary, SortOrder
+from assets.palette import GOLD, GREEN, MUTED, RED, TEXT
+from game.app.agents.agent_import import find_agent_files, import_agents
+from game.app.agents.library import AgentLibrary
 from game.app.agents.tournament import open_tournament_picker
 from game.app.core.app import App, Screen
-from game.app.core.evaluation_queue import EvaluationRequest
-from game.app.shared import components, legacy
+from game.app.core.tasks import FrameTask
+from game.app.routes import Route
+from game.app.shared import components, formatting
+from game.app.shared.course_picker import draw_course_button
+from game.app.shared.dialogs import Picker
 from game.app.shared.file_dialog import FileDialog
 from game.app.shared.file_monitor import AgentFileMonitor
-from game.app.shared.legacy import split_columns
-from game.app.ui.canvas import Canvas
 from game.app.ui.commands import Command
+from game.app.ui.layout import BUTTON_HEIGHT, CONTENT, Column, FontSize, Row, inset_rect
 from game.app.ui.scroll_list import ScrollList
 from game.app.ui.text_entry import TextState
-from game.app.ui.widgets import Widgets
+from game.app.ui.widgets import Action, Widgets
+from game.jobs import run_to_completion
+from game.world.rules import GameVariant
 from saves.agent_store import AgentEntry
-
-_SEARCH = FRect(20, 62, 176, 34)
-_SORT = FRect(200, 62, 92, 34)
-_LIST = FRect(20, 104, 272, 436)
 
 
 class AgentsScreen(Screen):
     def __init__(self, app: App) -> None:
         super().__init__(app)
         self.entries: list[AgentEntry] = []  # those that match the search, in the sort order
+        column = Column(CONTENT, gap=12)
+        self._toolbar, self._list_area = column.take(BUTTON_HEIGHT), column.rest
+        self._rows = ScrollList(self._list_area, 7)
         self._library = AgentLibrary(app)
-        self._rows = ScrollList(_LIST, 8)
-        self._search_text = TextState()
-        self._applied_query = ""
-        self._sort_order: SortOrder = "name"
-        self._sorted_variant = app.profile.variant
-        self._finished_evaluation_count = app.evaluations.finished_count
-        self._file_monitor = AgentFileMonitor(app.store)
-        self._import: AgentImport | None = None
-        self._card: AgentCard | None = None
-        self._reload_agents(app.training.run.name if app.training.run else components.DEFAULT_AGENT)
-
-    @property
-    def selected(self) -> AgentEntry | None:
-        return self._card.entry if self._card else None
+        self._search_text, self._applied_query = TextState(), ""
+        self._file_monitor = AgentFileMonitor(app)
+        self._import_task: FrameTask[int, list[str]] | None = None
+        self._results_task: FrameTask[None, None] | None = None
+        self._reload_agents()
 
     def update(self, seconds: float) -> None:
-        if self._import:
-            self._continue_import(self._import)
-            return
-        finished_count = self.app.evaluations.finished_count
-        has_new_result = finished_count != self._finished_evaluation_count
-        self._finished_evaluation_count = finished_count
-        if self._file_monitor.poll_changes(seconds) or has_new_result:
-            self._reload_agents(self._selected_name, scrolls=False)
+        if not self._pending_import_count and self._file_monitor.poll_changes(seconds):
+            self._reload_agents()
         if self._search_text.text != self._applied_query:
             self._find_entries()
-            self._select_name(self._selected_name)
-        if self._library.inspect_pending() or self._sorted_variant != self.app.profile.variant:
-            self._find_entries()
+            self._rows.scroll_to(0)
 
     def on_resume(self) -> None:
-        self._reload_agents(self._selected_name)
-
-    def on_close(self) -> None:
-        while self._import:
-            self._continue_import(self._import)
+        if self._file_monitor.check_changes():
+            self._reload_agents()
 
     def handle_command(self, ui: Widgets, command: Command) -> bool:
         if command == "back" and self._search_text.text:
@@ -79,163 +60,122 @@ class AgentsScreen(Screen):
         return self._rows.handle_command(ui, command)
 
     def handle_dropped_files(self, paths: list[Path]) -> bool:
-        pending_paths = self._import.pending_paths if self._import else []
-        self._import = AgentImport(self.app, pending_paths + paths)
+        self._import_task = FrameTask(import_agents(self.app, find_agent_files(paths)))
+        # Without an owner, the import continues after this screen closes.
+        self.app.tasks.submit(self._import_task, on_done=self._show_imported_agents)
         return True
 
     def draw(self, ui: Widgets) -> None:
-        app = self.app
-        components.draw_header(ui, app, "Agents")
-        self._draw_list_actions(ui)
-        self._draw_search(ui)
-        self._draw_list(ui)
-        import_rect, directory_rect = split_columns((_LIST.x, 548, _LIST.w, 38), 2)
-        caption = f"{len(self._import.pending_paths)} to go" if self._import else "Import"
-        ui.draw_button(import_rect, caption, self._open_import_dialog, icon="plus")
-        open_directory = partial(_open_directory, app.store.agents_directory)
-        ui.draw_button(directory_rect, "Open folder", open_directory, icon="folder")
-        if self._card:
-            self._card.draw(ui)
-            AgentActions(app, self._card, self._reload_agents).draw(ui)
+        header = components.draw_header(ui, self.app, "Your AIs")
+        components.draw_details_switch(ui, self.app, header.take_last(140))
+        if count := self._pending_import_count:
+            ui.canvas.draw_text(f"Importing: {count:,} to go", header.rest, color=GOLD)
+        elif count := len(self.app.evaluations.requests):
+            ui.canvas.draw_text(f"Evaluating: {count:,} to go", header.rest, color=GOLD)
+        self._draw_toolbar(ui)
+        if not self.entries:
+            ui.canvas.draw_text("No AI matches.", self._list_area, color=MUTED, anchor="center")
+        for index, row in self._rows.draw(ui, len(self.entries)):
+            self._draw_row(ui, row, self.entries[index])
 
-    def _reload_agents(self, name: str, scrolls: bool = True) -> None:
-        self._library.reload()
+    @property
+    def _pending_import_count(self) -> int:
+        task = self._import_task
+        return task.progress or 0 if task and task.is_running else 0
+
+    def _reload_agents(self) -> None:
+        self._library.reload_entries()
         self._find_entries()
-        self._select_name(name, scrolls)
+        if self._results_task:
+            self._results_task.cancel()
+        self._results_task = FrameTask(self._library.load_results())
+        self.app.tasks.submit(self._results_task, self, lambda _: self._find_entries())
 
     def _find_entries(self) -> None:
-        self._applied_query, self._sorted_variant = self._search_text.text, self.app.profile.variant
-        self.entries = self._library.find_entries(self._applied_query, self._sort_order)
+        self._applied_query = self._search_text.text
+        self.entries = self._library.find_entries(self._applied_query)
 
-    def _select_name(self, name: str, scrolls: bool = True) -> None:
-        """If no listed agent has `name`, select the first."""
-        self._selected_name = name
-        self._card = None
-        if not self.entries:
-            return
-        names = [entry.name for entry in self.entries]
-        index = names.index(name) if name in names else 0
-        if scrolls:
-            self._rows.scroll_to(index)
-        entry, library = self.entries[index], self._library
-        library.inspect_entry(entry)
-        self._selected_name = entry.name
-        self._card = AgentCard(
-            self.app, entry, library.get_results(entry), library.get_error(entry)
-        )
+    def _show_imported_agents(self, names: list[str]) -> None:
+        if names and self in self.app.navigator.screens:
+            self._search_text.text = ""
+            self._reload_agents()
+            indices = (index for index, entry in enumerate(self.entries) if entry.name in names)
+            self._rows.scroll_to(next(indices, 0))
 
-    def _toggle_sort_order(self) -> None:
-        self._sort_order = "score" if self._sort_order == "name" else "name"
-        self._find_entries()
+    def _select_variant(self, variant: GameVariant | None) -> None:
+        self._library.variant, self._library.results = variant, {}
+        self._reload_agents()
         self._rows.scroll_to(0)
-        if self._sort_order == "score":
-            variant = legacy.format_variant(self.app.profile.variant)
-            self.app.notifications.show_message(f"Sorted by pipes per crash on {variant}.")
 
-    def _open_import_dialog(self) -> None:
-        dialog = FileDialog(
-            self.app,
-            "Import agents",
+    def _evaluate_all(self) -> None:
+        run_to_completion(self._library.load_results())
+        results = filter(None, (self._library.results[entry.name] for entry in self.entries))
+        requests = [result.request for result in results if not result.pipes_per_crash]
+        for request in requests:
+            self.app.evaluations.add_request(request)
+        if not requests:
+            self.app.notifications.show_message("Every listed AI has its result.")
+
+    def _open_directory(self) -> None:
+        directory = self.app.store.agents_directory
+        directory.mkdir(parents=True, exist_ok=True)
+        if click.launch(str(directory)):
+            raise OSError(f"No file manager could open {directory}")
+
+    def _open_more(self) -> None:
+        app, variant = self.app, self._library.variant
+        open_import = app.make_opener(
+            FileDialog,
+            "Import AIs",
             lambda path: self.handle_dropped_files([path]),
             is_export=False,
             directory_caption="All in this folder",
         )
-        self.app.navigator.open_screen(dialog)
-
-    def _continue_import(self, agent_import: AgentImport) -> None:
-        agent_import.import_next_file()
-        if not agent_import.pending_paths:
-            self._import = None
-            if agent_import.names:
-                self._search_text.text = ""
-                self._reload_agents(agent_import.names[0])
-
-    def _list_unevaluated(self) -> list[AgentEntry]:
-        library, variant_key = self._library, self.app.profile.variant.key
-        return [
-            entry
-            for entry in self.entries
-            if not library.get_error(entry)
-            and variant_key not in (results := library.get_results(entry)).evaluations
-            and not results.is_proven_safe(variant_key)
+        open_tournament = partial(open_tournament_picker, app, self.entries, variant)
+        sort = partial(self._select_variant, None if variant else GameVariant("general"))
+        evaluate = Action("Evaluate all", self._evaluate_all, "check", "those without a result")
+        if app.evaluations.requests:
+            evaluate = Action("Stop evaluating", app.evaluations.cancel_requests, "stop")
+        items = [
+            Action("Import", open_import, "plus", "or drop files on the list"),
+            Action("Tournament", open_tournament, "people", "rank many AIs on the same pipes"),
+            Action("Sort by name" if variant else "Sort by score", sort, "list"),
+            evaluate,
+            Action("Open folder", self._open_directory, "folder", "where your AIs are saved"),
         ]
+        app.open_screen(Picker, "Your AIs", items)
 
-    def _evaluate_all(self) -> None:
-        entries = self._list_unevaluated()
-        for entry in entries:
-            self.app.evaluations.add_request(
-                EvaluationRequest(entry.name, self.app.profile.variant)
-            )
-        if not entries:
-            variant = legacy.format_variant(self.app.profile.variant)
-            self.app.notifications.show_message(f"Every listed agent has its result on {variant}.")
-
-    def _draw_list_actions(self, ui: Widgets) -> None:
-        evaluations = self.app.evaluations
-        open_picker = partial(open_tournament_picker, self.app, self.entries)
-        ui.draw_button((304, 14, 153, 36), "Tournament", open_picker, icon="people")
-        area = 465, 14, 190, 36
-        if evaluations.requests:
-            caption = f"Stop evaluating {len(evaluations.requests)}"
-            ui.draw_button(area, caption, evaluations.cancel_requests, icon="stop")
-        else:
-            ui.draw_button(area, "Evaluate all", self._evaluate_all, icon="check")
-
-    def _draw_search(self, ui: Widgets) -> None:
-        ui.draw_text_entry(
-            _SEARCH, "Search", self._search_text, partial(setattr, self, "focus", None)
-        )
+    def _draw_toolbar(self, ui: Widgets) -> None:
+        row = Row(self._toolbar)
+        more_area, train_area = row.take_last(140), row.take_last(180)
+        if variant := self._library.variant:
+            draw_course_button(ui, self.app, row.take_last(190), variant, self._select_variant)
+            components.draw_label(ui.canvas, "Best first on", row.take_last(100), "midright")
+        leave_entry = partial(setattr, self, "focus", ("row 0", 0))
+        ui.draw_text_entry(row.rest, "Search", self._search_text, leave_entry)
         if not self._search_text.text:
-            ui.canvas.draw_text("Search", (_SEARCH.x + 16, _SEARCH.centery), 14, MUTED)
-        ui.draw_button(_SORT, f"By {self._sort_order}", self._toggle_sort_order)
+            ui.canvas.draw_text("Search", inset_rect(row.rest), color=MUTED)
+        open_train = self.app.make_opener(Route.TRAIN)
+        ui.draw_action(train_area, Action("Train a new AI", open_train, "plus", style="primary"))
+        ui.draw_button(more_area, "More", self._open_more, icon="down")
 
-    def _draw_list(self, ui: Widgets) -> None:
-        if not self.entries:
-            position = _LIST.centerx, _LIST.y + 40
-            ui.canvas.draw_text("No agent matches.", position, 14, MUTED, anchor="center")
-        for index, row in self._rows.draw(ui, len(self.entries)):
-            entry = self.entries[index]
-            is_selected = entry.name == self._selected_name
-            ui.draw_button(
-                row,
-                entry.name,
-                partial(self._select_name, entry.name),
-                "row",
-                show_caption=False,
-                selected=is_selected,
-                default=is_selected,
-            )
-            self._draw_row(ui.canvas, row, entry)
+    def _draw_row(self, ui: Widgets, area: FRect, entry: AgentEntry) -> None:
+        detail = "Built-in" if entry.is_pretrained else "Yours"
+        if entry.metadata:
+            is_technical = self.app.profile.preferences.technical_details
+            detail += f" · {formatting.describe_agent(entry.metadata, is_technical)}"
+        action = Action(entry.name, self.app.make_opener(Route.AGENT, entry.name), detail=detail)
+        components.draw_list_row(ui, area, action, "agent")
+        if entry.name in self._library.results:
+            text, color = self._describe_result(entry)
+            ui.canvas.draw_text(text, inset_rect(area), FontSize.BODY, color, "bold", "midright")
 
-    def _draw_row(self, canvas: Canvas, row: FRect, entry: AgentEntry) -> None:
-        score, color = self._format_row_score(entry)
-        score_width = canvas.draw_text(
-            score, (row.right - 10, row.y + 14), 12, color, "bold", "midright"
-        )
-        width = row.w - score_width - 30
-        if not entry.is_pretrained:
-            width -= 44
-        position = row.x + 12, row.y + 14
-        name_width = canvas.draw_text(entry.name, position, 14, face="bold", width=width)
-        if not entry.is_pretrained:
-            canvas.draw_text("YOURS", (row.x + 19 + name_width, row.y + 15), 10, BLUE, "bold")
-        summary, color = "Cannot be used", RED
-        if entry.metadata and not self._library.get_error(entry):
-            summary, color = legacy.format_agent_summary(entry.metadata), MUTED
-        canvas.draw_text(summary, (row.x + 12, row.y + 32), 12, color, width=row.w - 24)
-
-    def _format_row_score(self, entry: AgentEntry) -> tuple[str, str]:
-        """Return the text and its color, for the selected variant."""
-        variant, results = self.app.profile.variant, self._library.get_results(entry)
-        progress = self.app.evaluations.get_progress(EvaluationRequest(entry.name, variant))
-        if progress is not None:
-            return f"{progress:.0%}" if progress else "waiting", GOLD
-        if results.is_proven_safe(variant.key):
-            return "never crashes", GREEN
-        return format_result(results, variant.key)[0], TEXT
-
-
-def _open_directory(directory: Path) -> None:
-    directory.mkdir(parents=True, exist_ok=True)
-    if click.launch(str(directory)):
-        raise OSError(f"No file manager could open {directory}")
+    def _describe_result(self, entry: AgentEntry) -> tuple[str, str]:
+        """Return the text and its color."""
+        if not (result := self._library.results[entry.name]):
+            return "Cannot be used", RED
+        if (progress := self.app.evaluations.get_progress(result.request)) is not None:
+            return formatting.describe_evaluation_progress(progress), GOLD
+        figure = result.pipes_per_crash
+        color = MUTED if not figure else GREEN if figure.never_crashes else TEXT
+        return formatting.describe_pipes_per_crash(figure), color

@@ -1,7 +1,8 @@
-"""Panels that show an agent's observation, saliency map and Q-values."""
+"""Panels that show a policy's observation, saliency map and Q-values."""
 
 from collections import deque
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 import pygame
@@ -10,9 +11,9 @@ from pygame import FRect
 
 from assets.palette import BLUE, GOLD, INSET, MUTED
 from game.app.shared import components, formatting
-from game.app.shared.legacy import split_columns
 from game.app.ui.canvas import Canvas
 from game.app.ui.chart import Chart, Series
+from game.app.ui.layout import GAP, Column, FontSize, Row, inset_rect, split_grid
 from game.lab.agent import Agent, BasePolicy
 from game.lab.analysis.saliency import SaliencyMap, compute_occlusion_saliency
 from game.lab.evaluation.rollout import Rollout
@@ -21,6 +22,7 @@ from game.world.rules import BIRD_WIDTH, BIRD_X, FLAP, NOOP
 from game.world.sight import View
 
 _HISTORY_TICKS = 90
+_TITLE_HEIGHT, _CAPTION_HEIGHT = 18, 14
 _HEAT_COLOR = np.array([255, 120, 30])
 _FRAME_CAPTIONS: tuple[str, ...] = ("3 ticks ago", "2 ticks ago", "1 tick ago", "now")
 _FOLLOWING_VIEW_NOTE = (
@@ -32,8 +34,8 @@ _SCALED_FEATURE_NAMES = ("Y", "Speed", "Pipe 1", "Top 1", "Lip 1", "Pipe 2", "To
 
 
 class PolicyInspector:
-    def __init__(self, agent: BasePolicy) -> None:
-        self._agent = agent
+    def __init__(self, policy: BasePolicy) -> None:
+        self._policy = policy
         self._q_value_history: deque[NDArray[np.float32]] = deque(maxlen=_HISTORY_TICKS + 1)
         self._action_history: deque[int] = deque(maxlen=_HISTORY_TICKS + 1)
         self._saliency_job: Iterator[SaliencyMap | None] | None = None
@@ -45,18 +47,19 @@ class PolicyInspector:
         self._observation = rollout.observations[0]
         # Q-values can saturate to a tie, so they do not imply the action.
         self._action_history.append(int(rollout.actions[0]))
-        if isinstance(self._agent, Agent):
-            model, has_q_values = self._agent.model, self._agent.metadata.has_q_values
+        if isinstance(self._policy, Agent):
+            model, has_q_values = self._policy.model, self._policy.metadata.has_q_values
             compute = model.compute_q_values if has_q_values else model.compute_outputs
             self._q_value_history.append(compute(rollout.observations[:1])[0])
 
-    def update(self) -> None:
-        """Advance the saliency job. It spans several frames, so the map lags the game."""
-        if not (isinstance(self._agent, Agent) and isinstance(self._agent.observation_spec, View)):
+    def update_saliency(self) -> None:
+        """Advance the saliency job by one step. It spans several frames, so the map lags."""
+        policy = self._policy
+        if not (isinstance(policy, Agent) and isinstance(policy.observation_spec, View)):
             return
         if self._saliency_job is None and self._saliency_input is not self._observation:
             self._saliency_input = self._observation
-            self._saliency_job = compute_occlusion_saliency(self._agent, self._observation)
+            self._saliency_job = compute_occlusion_saliency(policy, self._observation)
         if self._saliency_job is None or self._saliency_input is None:
             return
         saliency = next(self._saliency_job)
@@ -66,40 +69,63 @@ class PolicyInspector:
             self._heat_map = (gray + fraction * (_HEAT_COLOR - gray)).astype(np.uint8)
             self._saliency_job = None
 
+    def draw_summary(self, canvas: Canvas, area: FRect) -> None:
+        """Draw the latest observation, explained for players."""
+        view, column = self._policy.observation_spec, Column(area)
+        canvas.draw_text("What it sees", column.take(_TITLE_HEIGHT), face="bold")
+        note = "From these numbers alone, it chooses: flap or wait."
+        if isinstance(view, View):
+            note = "From rough pictures like this alone, it chooses: flap or wait."
+            note += " The ring marks where it is." if view.follows_bird else ""
+        height = canvas.measure_paragraph_height(note, area.w, FontSize.SMALL)
+        canvas.draw_paragraph(note, column.take_last(height), FontSize.SMALL, MUTED)
+        if isinstance(view, View):
+            _draw_frame(canvas, column.rest, self._observation[-1], view)
+        else:
+            self._draw_features(canvas, column.rest)
+
     def draw_observation(self, canvas: Canvas, area: FRect) -> None:
-        view = self._agent.observation_spec
+        """Draw the observation's frames, as many as fit in `area`, and the saliency map."""
+        view, column = self._policy.observation_spec, Column(area, gap=4)
+        title_area = column.take(_TITLE_HEIGHT)
+        draw_title = partial(canvas.draw_text, size=FontSize.SMALL, face="bold")
         if not isinstance(view, View):
-            self._draw_features(canvas, area)
+            draw_title(f"What it sees: {len(self._observation)} numbers", title_area)
+            self._draw_features(canvas, column.rest)
             return
         is_wide = area.w > 2 * area.h
-        slot_count = len(_FRAME_CAPTIONS) if is_wide else 1
-        cells = split_columns((area.x, area.y + 24, area.w, area.h - 42), slot_count + 1, 10)
-        frames = self._observation[-slot_count:]
-        title = "It sees"
+        frames = self._observation[-len(_FRAME_CAPTIONS) if is_wide else -1 :]
+        cell_count = 1 + (len(_FRAME_CAPTIONS) if is_wide else 1)
+        caption_cells = Row(column.take_last(_CAPTION_HEIGHT)).split_evenly(cell_count)
+        cells = Row(column.rest).split_evenly(cell_count)
+        title, captions = "It sees", _FRAME_CAPTIONS[-len(frames) :]
         if is_wide:
-            frame_count = formatting.format_count(view.frame_stack_size, "frame", "frames")
+            frame_count = formatting.format_count(view.frame_stack_size, "frame")
             title = f"What it sees: {frame_count} of {view.rows} × {view.columns} pixels"
-        canvas.draw_text(title, (area.x, area.y + 8), 13, face="bold")
-        captions = _FRAME_CAPTIONS[-len(frames) :]
-        if view.follows_bird and not is_wide:
-            captions = ("follows the bird",)
-        for cell, frame, caption in zip(cells, frames, captions, strict=False):
-            _draw_frame(canvas, cell, np.dstack([frame] * 3), caption, view)
-        if isinstance(self._agent, Agent):
-            canvas.draw_text("What sways it", (cells[-1].x, area.y + 8), 13, face="bold")
-            _draw_frame(canvas, cells[-1], self._heat_map, "bright = matters", view)
-        if view.follows_bird and len(frames) < slot_count:
-            free_area = cells[len(frames)].union(cells[-2]).inflate(-12, 0)
-            canvas.draw_paragraph(_FOLLOWING_VIEW_NOTE, free_area, 13, MUTED)
+        elif view.follows_bird:
+            captions = ("ring = the bird",)
+        draw_title(title, title_area)
+        images = list(zip(range(cell_count), frames, captions, strict=False))
+        if isinstance(self._policy, Agent):
+            title = "What sways it" if is_wide else "Sways it"
+            draw_title(title, Row(title_area).take_last(cells[-1].w))
+            images.append((-1, self._heat_map, "bright matters"))
+        for index, image, caption in images:
+            _draw_frame(canvas, cells[index], image, view)
+            canvas.draw_text(caption, caption_cells[index], FontSize.LABEL, MUTED, anchor="center")
+        if view.follows_bird and len(frames) < cell_count - 1:
+            free_area = cells[len(frames)].union(cells[-2])
+            canvas.draw_paragraph(_FOLLOWING_VIEW_NOTE, free_area, FontSize.SMALL, MUTED)
 
     def draw_decisions(self, canvas: Canvas, area: FRect) -> None:
         """Draw the recent Q-values, or the recent actions of a policy that has none."""
-        if isinstance(self._agent, Agent):
-            self._build_q_value_chart(self._agent).draw(canvas, area)
+        if isinstance(self._policy, Agent):
+            self._build_q_value_chart(self._policy).draw(canvas, area)
         else:
             self._draw_actions(canvas, area)
         caption, color = ("Flap!", GOLD) if self._action_history[-1] == FLAP else ("Wait", MUTED)
-        canvas.draw_text(caption, (area.right, area.y + 9), 17, color, "display", "midright")
+        title_area = Column(area).take(_TITLE_HEIGHT)
+        canvas.draw_text(caption, title_area, FontSize.BODY, color, "display", "midright")
 
     def _build_q_value_chart(self, agent: Agent) -> Chart:
         q_values = np.array(self._q_value_history)
@@ -119,46 +145,35 @@ class PolicyInspector:
         )
 
     def _draw_actions(self, canvas: Canvas, area: FRect) -> None:
-        canvas.draw_text("When it flapped", (area.x, area.y + 8), 13, face="bold")
-        track = FRect(area.x, area.y + 30, area.w, area.h - 52)
-        canvas.draw_panel(track, INSET, 8)
-        tick_width = (track.w - 16) / (_HISTORY_TICKS + 1)
-        for age, action in enumerate(reversed(self._action_history), 1):
+        column = Column(area)
+        canvas.draw_text("When it flapped", column.take(_TITLE_HEIGHT), FontSize.SMALL, face="bold")
+        axis = column.take_last(_CAPTION_HEIGHT)
+        canvas.draw_text(f"{_HISTORY_TICKS} ticks ago", axis, FontSize.LABEL, MUTED)
+        canvas.draw_text("now", axis, FontSize.LABEL, MUTED, anchor="midright")
+        canvas.draw_panel(column.rest, INSET, 8)
+        cells = Row(column.rest, gap=0, padding=GAP).split_evenly(_HISTORY_TICKS + 1)
+        for cell, action in zip(cells[::-1], reversed(self._action_history), strict=False):
             if action == FLAP:
-                left = track.right - 8 - age * tick_width
-                canvas.draw_panel((left, track.y + 14, max(tick_width, 2), track.h - 28), GOLD, 2)
-        y = track.bottom + 12
-        canvas.draw_text(f"{_HISTORY_TICKS} ticks ago", (track.x, y), 11, MUTED)
-        canvas.draw_text("now", (track.right, y), 11, MUTED, anchor="midright")
+                canvas.surface.fill(GOLD, canvas.to_pixel_rect(cell))
 
     def _draw_features(self, canvas: Canvas, area: FRect) -> None:
-        is_scaled = isinstance(self._agent.observation_spec, ScaledFeatureSpec)
+        is_scaled = isinstance(self._policy.observation_spec, ScaledFeatureSpec)
         names = _SCALED_FEATURE_NAMES if is_scaled else _FEATURE_NAMES
-        title = f"What it sees: {'eight' if is_scaled else 'three'} numbers"
-        canvas.draw_text(title, (area.x, area.y + 8), 13, face="bold")
-        column_count, decimals, size = (2, 2, 13) if is_scaled else (1, 0, 22)
-        row_count = len(names) // column_count
-        row_height = (area.h - 24) / row_count
-        cells = [
-            FRect(column.x, area.y + 26 + row_height * row, column.w, row_height - 6)
-            for column in split_columns(area, column_count, 6)
-            for row in range(row_count)
-        ]
+        column_count, decimals, size = (2, 2, FontSize.LABEL) if is_scaled else (1, 0, 22)
+        cells = split_grid(area, column_count, len(names) // column_count, 4)
         for cell, name, value in zip(cells, names, self._observation, strict=True):
             canvas.draw_panel(cell, INSET, 8)
-            components.draw_label(canvas, name, (cell.x + 8, cell.centery))
-            text, position = f"{value:.{decimals}f}", (cell.right - 8, cell.centery)
-            canvas.draw_text(text, position, size, face="display", anchor="midright")
+            text_area, text = inset_rect(cell, 6), f"{value:.{decimals}f}"
+            components.draw_label(canvas, name, text_area)
+            canvas.draw_text(text, text_area, size, face="display", anchor="midright")
 
 
-def _draw_frame(
-    canvas: Canvas, area: FRect, image: NDArray[np.uint8], caption: str, view: View
-) -> None:
-    """Draw `image`, of shape (rows, columns, 3), and mark the bird if `view` omits it."""
+def _draw_frame(canvas: Canvas, area: FRect, image: NDArray[np.uint8], view: View) -> None:
+    """Draw `image`, in gray or RGB, and mark the bird if `view` omits it."""
     rect = canvas.to_pixel_rect(area)
-    source = pygame.surfarray.make_surface(image.swapaxes(0, 1))
+    rgb_image = image if image.ndim == 3 else np.dstack([image] * 3)
+    source = pygame.surfarray.make_surface(rgb_image.swapaxes(0, 1))
     canvas.surface.blit(pygame.transform.scale(source, rect.size), rect)
-    canvas.draw_text(caption, (area.centerx, area.bottom + 11), 11, MUTED, anchor="center")
     if view.follows_bird:
         x_fraction = (BIRD_X + BIRD_WIDTH / 2 - view.left) / (view.right - view.left)
         y_fraction = -view.top / (view.bottom - view.top)

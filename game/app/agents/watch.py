@@ -1,7 +1,5 @@
-"""The Watch screen: one or two agents on the same pipes, each with a policy inspector."""
+"""The Watch screen: one or two policies on the same pipes, each with a policy inspector."""
 
-import math
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -14,132 +12,118 @@ from game.app.agents.inspector import PolicyInspector
 from game.app.core.app import App, Screen
 from game.app.render.playback import AgentPlayback
 from game.app.render.scene import FIELD_ASPECT_RATIO
-from game.app.render.timestep import FixedTimestep
-from game.app.shared import components, formatting, legacy
+from game.app.routes import Route
+from game.app.shared import components
+from game.app.shared.course_picker import draw_course_button
 from game.app.shared.dialogs import open_agent_picker
-from game.app.shared.legacy import split_columns
-from game.app.shared.variant_selectors import draw_variant_selectors
+from game.app.shared.transport import LiveTransport
 from game.app.ui.canvas import Canvas
 from game.app.ui.commands import Command
+from game.app.ui.layout import (
+    BUTTON_HEIGHT,
+    CONTENT,
+    HEIGHT,
+    PADDING,
+    SCREEN,
+    Column,
+    FontSize,
+    Row,
+    align_rect,
+    inset_rect,
+)
 from game.app.ui.widgets import Widgets
-from game.lab.agent import Agent, load_agent
-from game.lab.policies.loading import LoadedPolicy
+from game.lab.agent import Agent, BasePolicy, load_agent
 from game.lab.policies.policy_file import PolicyError
 from game.world.rules import GameVariant
 from game.world.simulation import PipeSequence
 
-SPEEDS = {0.25: "¼×", 1: "1×", 4: "4×", 16: "16×", math.inf: "Max"}
 _SKINS: tuple[BirdSkin, ...] = ("agent", "second_agent")
-_CONTENT = FRect(20, 62, 920, 472)
-_STEP_BUDGET_SECONDS = 0.003  # maximum simulation time per frame
+_SIDEBAR_WIDTH, _STATISTICS_HEIGHT = 300, 62
 
 
 class WatchScreen(Screen):
     def __init__(
         self,
         app: App,
-        agent: str | LoadedPolicy | None = None,
+        agent: str | BasePolicy | None = None,
         pipe_sequence: PipeSequence = (),
         variant: GameVariant | None = None,
     ) -> None:
-        """With `pipe_sequence`, replay the episode that starts with it and pause at its crash."""
+        """With `pipe_sequence`, replay the episode that starts with it and pause at its crash.
+
+        `variant` defaults to the agent's own rules, and is never the player's.
+        """
         super().__init__(app)
-        self.speed: float = 1
-        self.paused = False
-        self._timestep = FixedTimestep()
+        self.transport = LiveTransport()
         agent = agent or components.DEFAULT_AGENT
-        self._agents = [load_agent(app.store, agent) if isinstance(agent, str) else agent]
+        self._policies = [load_agent(app.store, agent) if isinstance(agent, str) else agent]
+        self.variant = variant or GameVariant(self._policies[0].rule_set)
+        # Until another variant is chosen, it follows the rules of the agent shown.
+        self._is_variant_chosen = self.variant != GameVariant(self._policies[0].rule_set)
         self._reset_playbacks(pipe_sequence)
         if self.error:
             raise PolicyError(self.error)
 
     @property
     def is_animating(self) -> bool:
-        return not (self.paused or self.error)
+        return not (self.transport.is_paused or self.error)
 
     def update(self, seconds: float) -> None:
         if self.error:
             return
-        if self.paused:
-            pending_ticks = 0.0
-        elif self.speed == math.inf:
-            pending_ticks = math.inf
-        else:
-            pending_ticks = self._timestep.advance(seconds * self.speed)
-        deadline = time.perf_counter() + _STEP_BUDGET_SECONDS
-        while pending_ticks and self.is_animating:
-            with self._catch_policy_error():
+        with self._catch_policy_error():
+            for _ in self.transport.generate_ticks(seconds):
                 self._step_playbacks()
-            pending_ticks -= 1
-            if time.perf_counter() > deadline:
-                break
         for playback, inspector in zip(self.playbacks, self._inspectors, strict=True):
             # Above normal speed, the day-night cycle would flicker.
-            playback.scene.update(seconds, playback.score if self.speed <= 1 else 0)
-            inspector.update()
+            playback.scene.update(seconds, playback.score if self.transport.speed <= 1 else 0)
+            if self.app.profile.preferences.technical_details:
+                inspector.update_saliency()
+
+    def on_resume(self) -> None:
+        self._has_page = [self.app.store.has_agent(each.reference) for each in self._policies]
 
     def handle_command(self, ui: Widgets, command: Command) -> bool:
-        speeds = list(SPEEDS)
-        match command:
-            case "pause":
-                self._toggle_pause()
-            case "step":
-                self._step_once()
-            case "faster":
-                self.speed = speeds[min(speeds.index(self.speed) + 1, len(speeds) - 1)]
-            case "slower":
-                self.speed = speeds[max(speeds.index(self.speed) - 1, 0)]
-            case _:
-                return False
-        return True
+        return self.transport.handle_command(command)
 
     def draw(self, ui: Widgets) -> None:
-        components.draw_header(ui, self.app, "Watch")
-        for agent_index, agent in enumerate(self._agents):
-            open_picker = partial(
-                open_agent_picker,
-                self.app,
-                "Watch an agent",
-                partial(self._select_agent, agent_index),
-            )
-            ui.draw_button(
-                (222 + 208 * agent_index, 14, 200, 36), agent.name, open_picker, icon="down"
-            )
+        app, is_single = self.app, len(self._policies) == 1
+        column = Column(CONTENT)
+        footer = Row(column.take_last(BUTTON_HEIGHT))
+        is_large = is_single and not (app.profile.preferences.technical_details or self.error)
+        if is_large:
+            stage = Row(SCREEN).take(CONTENT.right - _SIDEBAR_WIDTH)
+            field = align_rect(stage, HEIGHT * FIELD_ASPECT_RATIO, HEIGHT, "midright")
+            self._draw_field(ui.canvas, field, 0, ui.canvas.window_rect)
+        header = components.draw_header(ui, app, "Watch", is_over_scenery=is_large)
+        components.draw_details_switch(ui, app, header.take_last(140))
         if self.error:
-            self._draw_error(ui.canvas)
+            self._draw_error(ui, column.rest)
             return
-        if len(self.playbacks) == 1:
-            ui.draw_button((430, 14, 150, 36), "Side by side", self._add_second_agent, icon="plus")
-            self._draw_single(ui.canvas)
+        if is_large:
+            self._draw_sidebar(ui, Row(column.rest).take_last(_SIDEBAR_WIDTH))
+        elif is_single:
+            self._draw_single(ui, column.rest)
         else:
-            ui.draw_button(
-                (638, 14, 36, 36),
-                "One agent",
-                self._remove_second_agent,
-                icon="cross",
-                show_caption=False,
-            )
-            for agent_index, area in enumerate(split_columns(_CONTENT, 2, 16)):
-                self._draw_column(ui.canvas, area, agent_index)
-        legacy.draw_pause_button(ui, self.paused, self._toggle_pause)
-        ui.draw_button(
-            (78, 548, 44, 38), "One tick", self._step_once, icon="step", show_caption=False
-        )
-        ui.draw_radio_group(
-            (132, 548, 206, 38), SPEEDS, self.speed, partial(setattr, self, "speed")
-        )
-        draw_variant_selectors(
-            ui, self.app, (354, 548, 402, 38), (772, 548, 168, 38), self._reset_playbacks
-        )
+            for index, area in enumerate(Row(column.rest, gap=PADDING).split_evenly(2)):
+                self._draw_half(ui, area, index)
+        self.transport.draw(ui, footer.take(400))
+        count_area = footer.take_last(150)
+        draw_course_button(ui, app, footer.take_last(200), self.variant, self._select_variant)
+        if is_single:
+            ui.draw_button(count_area, "Side by side", self._add_second_agent, icon="plus")
+        else:
+            ui.draw_button(count_area, "One AI", self._remove_second_agent, icon="cross")
 
     def _reset_playbacks(self, pipe_sequence: PipeSequence = ()) -> None:
         self.error = ""  # of a policy file that has failed
         self._pipe_sequence = pipe_sequence
         self.playbacks = [
-            AgentPlayback(self.app.profile.preferences, agent, skin)
-            for agent, skin in zip(self._agents, _SKINS, strict=False)
+            AgentPlayback(self.app.profile.preferences, policy, skin)
+            for policy, skin in zip(self._policies, _SKINS, strict=False)
         ]
-        self._inspectors = [PolicyInspector(agent) for agent in self._agents]
+        self._inspectors = [PolicyInspector(policy) for policy in self._policies]
+        self.on_resume()
         with self._catch_policy_error():
             self._start_episodes()
 
@@ -153,11 +137,11 @@ class WatchScreen(Screen):
     def _start_episodes(self) -> None:
         seed = self.app.get_next_seed()
         for playback, inspector in zip(self.playbacks, self._inspectors, strict=True):
-            playback.start_episode(seed, self.app.profile.variant, self._pipe_sequence)
+            playback.start_episode(seed, self.variant, self._pipe_sequence)
             inspector.record_step(playback.rollout)
 
     def _step_playbacks(self) -> None:
-        """Advance one tick. Either crash resets both agents, to keep their pipes equal."""
+        """Advance one tick. Either crash resets both policies, to keep their pipes equal."""
         if any(playback.is_episode_over for playback in self.playbacks):
             self._start_episodes()
             return
@@ -167,109 +151,102 @@ class WatchScreen(Screen):
             if was_alive and not playback.bird.crashed:
                 inspector.record_step(playback.rollout)
             elif was_alive and self._pipe_sequence:
-                self.paused = True
-            elif was_alive and self.speed <= 1:
+                self.transport.is_paused = True
+            elif was_alive and self.transport.speed <= 1:
                 playback.scene.start_crash_effect(playback.bird)
 
-    def _toggle_pause(self) -> None:
-        self.paused = not self.paused
+    def _select_variant(self, variant: GameVariant) -> None:
+        self.variant, self._is_variant_chosen = variant, True
+        self._reset_playbacks()
 
-    def _step_once(self) -> None:
-        self.paused = True
-        if not self.error:
-            with self._catch_policy_error():
-                self._step_playbacks()
-
-    def _select_agent(self, agent_index: int, agent: str) -> None:
-        self._agents[agent_index : agent_index + 1] = [load_agent(self.app.store, agent)]
+    def _select_agent(self, index: int, name: str) -> None:
+        agent = load_agent(self.app.store, name)
+        self._policies[index : index + 1] = [agent]
+        if len(self._policies) == 1 and not self._is_variant_chosen:
+            self.variant = GameVariant(agent.rule_set)
         self._reset_playbacks()
 
     def _add_second_agent(self) -> None:
         """Add the pretrained agent of the other algorithm."""
-        first = self._agents[0]
+        first = self._policies[0]
         is_double_dqn = isinstance(first, Agent) and first.metadata.algorithm == "ddqn"
         self._select_agent(1, "dqn-general" if is_double_dqn else "ddqn-general")
 
     def _remove_second_agent(self) -> None:
-        del self._agents[1]
+        del self._policies[1]
         self._reset_playbacks()
 
-    def _draw_error(self, canvas: Canvas) -> None:
-        canvas.draw_panel(_CONTENT)
-        area = _CONTENT.inflate(-80, -80)
-        canvas.draw_text("The policy has stopped", (area.x, area.y + 12), 24, face="display")
-        canvas.draw_paragraph(self.error, (area.x, area.y + 48, area.w, 200), 17, RED)
-        height = canvas.measure_paragraph_height(self.error, area.w, 17)
-        advice = "Correct the file and run the command again, or choose another agent above."
-        canvas.draw_text(advice, (area.x, area.y + height + 76), 15, MUTED)
+    def _draw_error(self, ui: Widgets, area: FRect) -> None:
+        canvas, column = ui.canvas, Column(area)
+        for index, cell in enumerate(Row(column.take(36)).split_evenly(len(self._policies))):
+            self._draw_agent_buttons(ui, cell, index)
+        canvas.draw_panel(column.rest)
+        column = Column(column.rest, gap=PADDING, padding=2 * PADDING)
+        title_area = column.take(30)
+        canvas.draw_text("The policy has stopped", title_area, FontSize.HEADING, face="display")
+        advice = "Correct the file and run the command again, or choose another AI above."
+        canvas.draw_text(advice, column.take(20), color=MUTED)
+        canvas.draw_paragraph(self.error, column.rest, FontSize.LARGE, RED)
 
-    def _draw_single(self, canvas: Canvas) -> None:
-        field = FRect(_CONTENT.topleft, (_CONTENT.h * FIELD_ASPECT_RATIO, _CONTENT.h))
-        left, width = field.right + 12, _CONTENT.right - field.right - 12
-        self._draw_panels(
-            canvas,
-            0,
-            field,
-            FRect(left, 62, width, 68),
-            FRect(left, 138, width, 210),
-            FRect(left, 356, width, 178),
-        )
+    def _draw_sidebar(self, ui: Widgets, area: FRect) -> None:
+        ui.canvas.draw_panel(area)
+        column = Column(area, padding=12)
+        self._draw_agent_buttons(ui, column.take(36), 0)
+        self._draw_statistics(ui.canvas, column.take(_STATISTICS_HEIGHT), 0)
+        self._inspectors[0].draw_summary(ui.canvas, column.rest)
 
-    def _draw_column(self, canvas: Canvas, area: FRect, agent_index: int) -> None:
-        field = FRect(area.topleft, (364 * FIELD_ASPECT_RATIO, 364))
-        left, width = field.right + 8, area.right - field.right - 8
-        statistics_rect = FRect(area.x, field.bottom + 8, area.w, area.bottom - field.bottom - 8)
-        self._draw_panels(
-            canvas,
-            agent_index,
-            field,
-            statistics_rect,
-            FRect(left, 62, width, 170),
-            FRect(left, 240, width, 186),
-        )
-        components.draw_bird(
-            canvas, _SKINS[agent_index], (statistics_rect.x + 30, statistics_rect.y + 22), 0.8
-        )
-        agent = self._agents[agent_index]
-        kind = "Policy file"
-        if isinstance(agent, Agent):
-            kind = formatting.ALGORITHM_NAMES[agent.metadata.algorithm]
-        canvas.draw_text(
-            f"{agent.name} · {kind}",
-            (statistics_rect.x + 54, statistics_rect.y + 21),
-            face="bold",
-            width=statistics_rect.w - 70,
-        )
+    def _draw_single(self, ui: Widgets, area: FRect) -> None:
+        row = Row(area)
+        self._draw_field(ui.canvas, row.take(area.h * FIELD_ASPECT_RATIO), 0)
+        column = Column(row.rest)
+        self._draw_agent_buttons(ui, column.take(36), 0)
+        self._draw_statistics(ui.canvas, column.take(_STATISTICS_HEIGHT), 0)
+        self._draw_inspector(ui.canvas, column.rest, 0)
 
-    def _draw_panels(
-        self,
-        canvas: Canvas,
-        agent_index: int,
-        field: FRect,
-        statistics_rect: FRect,
-        observation_rect: FRect,
-        q_value_rect: FRect,
+    def _draw_half(self, ui: Widgets, area: FRect, index: int) -> None:
+        column = Column(area)
+        self._draw_agent_buttons(ui, column.take(36), index)
+        self._draw_statistics(ui.canvas, column.take_last(_STATISTICS_HEIGHT), index)
+        row = Row(column.rest)
+        self._draw_field(ui.canvas, row.take(row.rest.h * FIELD_ASPECT_RATIO), index)
+        self._draw_inspector(ui.canvas, row.rest, index)
+
+    def _draw_agent_buttons(self, ui: Widgets, area: FRect, index: int) -> None:
+        app, policy, row = self.app, self._policies[index], Row(area)
+        page_area = row.take_last(84) if self._has_page[index] else None
+        select = partial(self._select_agent, index)
+        open_picker = partial(open_agent_picker, app, "Watch an AI", select)
+        ui.draw_button(row.rest, policy.name, open_picker, icon="down")
+        if page_area:
+            ui.draw_button(page_area, "Its page", app.make_opener(Route.AGENT, policy.reference))
+
+    def _draw_field(
+        self, canvas: Canvas, field: FRect, index: int, background_area: FRect | None = None
     ) -> None:
-        playback = self.playbacks[agent_index]
-        inspector = self._inspectors[agent_index]
-        is_interpolated = not self.paused and self.speed <= 4
-        playback.draw(canvas, field, self._timestep.interpolation_alpha if is_interpolated else 1)
+        alpha = self.transport.interpolation_alpha
+        self.playbacks[index].draw(canvas, field, alpha, background_area)
         if self._pipe_sequence:
-            canvas.draw_headline("Replay of a crash", (field.centerx, field.bottom - 22), 17)
-        for area in (statistics_rect, observation_rect, q_value_rect):
-            canvas.draw_panel(area)
-        inspector.draw_observation(canvas, observation_rect.inflate(-24, -18))
-        inspector.draw_decisions(canvas, q_value_rect.inflate(-24, -16))
+            caption_area = Column(field).split_evenly(5)[1]
+            canvas.draw_headline("Replay of a crash", caption_area, FontSize.LARGE)
+
+    def _draw_inspector(self, canvas: Canvas, area: FRect, index: int) -> None:
+        inspector = self._inspectors[index]
+        panels = [inspector.draw_summary]
+        if self.app.profile.preferences.technical_details:
+            panels = [inspector.draw_observation, inspector.draw_decisions]
+        for cell, draw_panel in zip(Column(area).split_evenly(len(panels)), panels, strict=True):
+            canvas.draw_panel(cell)
+            draw_panel(canvas, inset_rect(cell, 10))
+
+    def _draw_statistics(self, canvas: Canvas, area: FRect, index: int) -> None:
+        playback = self.playbacks[index]
         counts = {
-            "Score": playback.score,
             "Best": playback.best_score,
             "Pipes in all": playback.total_score,
             "Crashes": playback.crash_count,
         }
-        cells = split_columns(
-            (statistics_rect.x + 16, statistics_rect.bottom - 49, statistics_rect.w - 32, 0),
-            len(counts),
-        )
+        canvas.draw_panel(area)
+        cells = Row(area.inflate(-8, 0), padding=8).split_evenly(len(counts))
         for cell, (name, count) in zip(cells, counts.items(), strict=True):
             color = RED if name == "Crashes" and count else TEXT
-            legacy.draw_statistic(canvas, name, f"{count:,}", cell.topleft, cell.w, color)
+            components.draw_statistic(canvas, name, f"{count:,}", cell, color)

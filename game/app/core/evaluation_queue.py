@@ -6,11 +6,9 @@ from game.app.core.evaluation_job import EvaluationProgress, evaluate_agent
 from game.app.core.notifications import Notifications
 from game.app.core.tasks import ProcessTask, TaskRunner
 from game.jobs import BackgroundJob
-from game.lab.evaluation.metrics import format_pipes_per_crash
 from game.lab.rule_sets import format_variant
 from game.world.rules import GameVariant
 from saves.agent_store import AgentStore
-from saves.results import save_result
 
 
 class EvaluationRequest(NamedTuple):
@@ -45,14 +43,14 @@ class EvaluationQueue:
         if request not in self.requests:
             return None
         state = self._task.progress if self._task and request == self.requests[0] else None
-        return state.result.progress if state else 0
+        return state.fraction if state else 0
 
     def _start_first_request(self) -> None:
         if self.requests and not (self._task and self._task.is_running):
             job = BackgroundJob[EvaluationProgress](is_low_priority=True)
             job.start(evaluate_agent, self._store, *self.requests[0])
             self._task = ProcessTask(job)
-            self._tasks.submit(self._task, None, self._save_result, self._report_failure)
+            self._tasks.submit(self._task, None, self._report_result, self._report_failure)
 
     def _pop_request(self) -> EvaluationRequest:
         request = self.requests.pop(0)
@@ -62,15 +60,12 @@ class EvaluationQueue:
     def _report_failure(self, error: str) -> None:
         self._notifications.show_error(f"Evaluating {self._pop_request().name} failed. {error}")
 
-    def _save_result(self, state: EvaluationProgress) -> None:
-        request, warn = self._pop_request(), self._notifications.show_error
-        result, directory = state.result, self._store.data_directory
-        summary = result.summarize()
-        save_result(directory, state.fingerprint, request.variant.key, summary, warn)
+    def _report_result(self, state: EvaluationProgress) -> None:
+        name, variant = self._pop_request()
         self.finished_count += 1
-        score = format_pipes_per_crash(result.total_score, result.crash_count)
-        prefix = "at least " if result.capped_count else ""
+        unit = " pipes per crash" if state.pipes_per_crash[-1].isdigit() else ""
         self._notifications.show_message(
-            f"{request.name} on {format_variant(request.variant)}: {score} pipes per crash. "
-            f"Its mean score in {len(result.scores)} games is {prefix}{result.mean_score:,.0f}."
+            f"{name} on {format_variant(variant)}: {state.pipes_per_crash}{unit}."
         )
+        for warning in state.warnings:
+            self._notifications.show_error(warning)

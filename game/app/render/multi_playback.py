@@ -110,8 +110,13 @@ class MultiPolicyPlayback:
             else:
                 self._advance_bird(index)
 
-    def draw(self, canvas: Canvas, field: RectLike) -> None:
+    def draw(
+        self, canvas: Canvas, field: RectLike, interpolation_alpha: float | None = None
+    ) -> None:
+        """A caller that times `step` itself, instead of `update`, passes `interpolation_alpha`."""
         field = FRect(field)
+        if interpolation_alpha is None:
+            interpolation_alpha = self._timestep.interpolation_alpha
         birds = [
             replace(
                 self.birds[index],
@@ -126,7 +131,7 @@ class MultiPolicyPlayback:
             self._rules.pipe_speed,
             self._frames[0].pipes,
             birds,
-            self._timestep.interpolation_alpha,
+            interpolation_alpha,
             self.alive_count > 0,
         )
         self.scene.draw(canvas, field, render_state)

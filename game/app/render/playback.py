@@ -61,7 +61,14 @@ class AgentPlayback[P: BasePolicy = Agent]:
             not self.bird.crashed,
         )
 
-    def draw(self, canvas: Canvas, field: RectLike, interpolation_alpha: float) -> None:
-        self.scene.draw(canvas, field, self.get_render_state(interpolation_alpha))
-        canvas.mask_corners(field)
+    def draw(
+        self,
+        canvas: Canvas,
+        field: RectLike,
+        interpolation_alpha: float,
+        background_area: RectLike | None = None,
+    ) -> None:
+        self.scene.draw(canvas, field, self.get_render_state(interpolation_alpha), background_area)
+        if background_area is None:
+            canvas.mask_corners(field)
         draw_score(canvas, field, self.score)

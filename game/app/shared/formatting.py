@@ -1,7 +1,9 @@
 """Names and quantities as the screens show them."""
 
+import math
+
 from game.app.ui.chart import format_compact_number
-from game.lab.evaluation.metrics import format_pipes_per_crash
+from game.lab.evaluation.metrics import PipesPerCrash, format_pipes_per_crash
 from game.world.rules import (
     DIFFICULTIES,
     SPACINGS,
@@ -49,8 +51,22 @@ def format_course(variant: GameVariant) -> str:
 
 
 def format_score(total_score: int, crash_count: int) -> str:
-    """Format pipes per crash compactly enough for a table cell."""
+    """Format the pipes per crash of totals under one cap, as in a learning curve."""
     return format_pipes_per_crash(total_score, crash_count, lower_bound_prefix="> ")
+
+
+def describe_pipes_per_crash(figure: PipesPerCrash | None) -> str:
+    """Such as "About 210 pipes per crash". Only an exact figure stands without a qualifier."""
+    if not figure:
+        return "Not evaluated yet"
+    if figure.value == math.inf:
+        return "Never crashes" if figure.never_crashes else "Can fly for ever"
+    prefix = "" if figure.is_exact or figure.is_lower_bound else "about "
+    return f"{prefix}{figure.format_value()} pipes per crash".capitalize()
+
+
+def describe_evaluation_progress(fraction: float) -> str:
+    return f"Evaluating: {fraction:.0%}" if fraction else "Waiting to be evaluated"
 
 
 def format_count(count: int, singular: str, plural: str = "") -> str:

@@ -5,6 +5,7 @@ from typing import Literal
 
 from game.app.ui.chart import Chart, Scale, Series
 from game.lab.evaluation.metrics import compute_pipes_per_crash
+from game.world.rules import TICKS_PER_SECOND
 from saves.checkpoint import CheckpointMetrics
 
 type Metric = Literal["score", "epsilon", "loss", "predicted_value"]
@@ -27,22 +28,25 @@ def build_chart(
     metric: Metric,
     runs: Mapping[str, Sequence[CheckpointMetrics]],
     reference_line: tuple[str, float] | None = None,
+    is_technical: bool = True,
 ) -> Chart:
+    """Unless `is_technical`, the x axis has minutes of play at the game's own speed."""
+    steps_per_unit = 1 if is_technical else 60 * TICKS_PER_SECOND
     series = []
     for name, points in runs.items():
         # The loss is 0 before learning starts, which a logarithmic axis cannot show.
         plotted_points = [point for point in points if metric != "loss" or point.loss]
         values = [_get_value(point, metric) for point in plotted_points]
-        steps = [point.step_count for point in plotted_points]
+        steps = [point.step_count / steps_per_unit for point in plotted_points]
         is_lower_bound = [metric == "score" and not point.crash_count for point in plotted_points]
         returns = [point.discounted_return for point in points if metric == "predicted_value"]
         series.append(Series(name, steps, values, is_lower_bound, returns))
     max_steps = max([1, *(point.step_count for run in runs.values() for point in run)])
     return Chart(
         _TITLES[metric],
-        "training steps",
+        "training steps" if is_technical else "minutes of play",
         series,
-        (0, max_steps),
+        (0, max_steps / steps_per_unit),
         y_scale=_SCALES.get(metric, "linear"),
         includes_zero=metric in ("score", "epsilon"),
         lower_bound_label="No crash in the test: at least this high",
