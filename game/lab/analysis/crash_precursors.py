@@ -1,6 +1,6 @@
 """Finds the states shortly before a policy's crashes, so that training can start from them."""
 
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from typing import NamedTuple
 
 import numpy as np
@@ -28,8 +28,9 @@ def find_crash_precursors(
     max_crashing_states: int,
     max_lead_ticks: int,
     rng: np.random.Generator,
-) -> Generator[None, None, CrashSearch]:
-    """Search until the end, or until `max_crashing_states` are found. Yields often.
+    has_timed_out: Callable[[], bool] = lambda: False,
+) -> Generator[None, None, CrashSearch | None]:
+    """Search until the end, or until `max_crashing_states` are found. None is a timeout.
 
     The start states lie MIN_LEAD_TICKS to `max_lead_ticks` before a crashing state, on one path
     to each. `rng` samples the gaps that a path does not determine.
@@ -44,6 +45,8 @@ def find_crash_precursors(
         if status.result.crashing_state_count >= max_crashing_states:
             break
         yield
+        if has_timed_out():
+            return None
     start_states = None
     if status.result.crashing_state_count:
         start_states = _trace_paths(search.levels, max_crashing_states, max_lead_ticks, rng)

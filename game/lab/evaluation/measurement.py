@@ -30,6 +30,7 @@ from saves.outputs import WarningHandler
 from saves.results import Results, load_all_results, save_result
 
 MIN_SEARCH_STEPS = 2_000_000  # a second or two; it covers a single gap size
+MAX_SEARCH_STEPS = 30_000_000  # of an evaluation; it covers General, and bounds the memory
 SEARCH_STEPS_PER_PLAYED_STEP = 2  # so that the search about doubles the time, at most
 _HIGH_RESOLUTION_COST, _RENDERED_COST = 50, 10
 # A search is abandoned on its estimated size only within these first states, where little is lost.
@@ -73,6 +74,7 @@ def measure_episodes[T: EvaluationResult](
     if policy and not exact:
         played_steps = result.step_count * get_step_cost(policy, variant)
         max_steps = max(MIN_SEARCH_STEPS, SEARCH_STEPS_PER_PLAYED_STEP * played_steps)
+        max_steps = min(max_steps, MAX_SEARCH_STEPS)
         for outcome in search_within_budget(policy, variant, max_steps):
             fraction = min(outcome.step_count / max_steps, 0.99)
             yield Measurement(result, _PLAY_PROGRESS + (1 - _PLAY_PROGRESS) * fraction)

@@ -63,15 +63,13 @@ class CrashSearcher:
         searches = {}
         for spacing in GameVariant(rule_set).rules.spacings:
             variant = GameVariant(rule_set, spacing)
-            job = find_crash_precursors(
-                agent, variant, config.max_crashing_states, config.max_lead_ticks, self._rng
+            limits = config.max_crashing_states, config.max_lead_ticks
+            search = yield from find_crash_precursors(
+                agent, variant, *limits, self._rng, has_timed_out
             )
-            try:
-                while not has_timed_out():
-                    yield next(job)
+            if search is None:
                 return None
-            except StopIteration as finished:
-                searches[variant] = finished.value
+            searches[variant] = search
 
         if batches := [each.start_states for each in searches.values() if each.start_states]:
             self._update_pool(concatenate_states(*batches))

@@ -93,11 +93,7 @@ def assert_counterexample_replays(policy, variant):
 def run_crash_search(policy, variant, max_crashing_states=50, max_lead_ticks=60):
     rng = np.random.default_rng(0)
     job = find_crash_precursors(policy, variant, max_crashing_states, max_lead_ticks, rng)
-    while True:
-        try:
-            next(job)
-        except StopIteration as stop:
-            return stop.value
+    return run_to_completion(job)
 
 
 def test_factored_and_direct_searches_agree(biased_agent, monkeypatch):

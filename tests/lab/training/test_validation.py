@@ -3,6 +3,7 @@ import itertools
 import pytest
 from msgspec.structs import replace
 
+from game.jobs import run_to_completion
 from game.lab.training import validation
 from game.lab.training.config import ValidationConfig
 from game.lab.training.presets import FAST
@@ -11,7 +12,7 @@ from game.world.rewards import RewardConfig
 from game.world.seeds import MAX_USER_SEED
 from game.world.simulation import Simulation
 from saves.agent_store import PRETRAINED_DIRECTORY
-from tests.helpers import NETWORK_PATH, TABLE_PATH, call_after, get_return_value, load_sample_agent
+from tests.helpers import NETWORK_PATH, TABLE_PATH, call_after, load_sample_agent
 
 CHAMPION_PATH = PRETRAINED_DIRECTORY / "champion.safetensors"
 CONFIG = ValidationConfig(min_interval=100, max_interval=1000, tick_count=200, max_stress_ticks=800)
@@ -30,7 +31,7 @@ def run_validation(agent, rewards=None, has_timed_out=lambda: False, **overrides
         rewards=rewards or RewardConfig(),
         learner=replace(FAST.learner, discount=0.5),
     )
-    return get_return_value(validate_checkpoint(agent, config, has_timed_out))
+    return run_to_completion(validate_checkpoint(agent, config, has_timed_out))
 
 
 @pytest.mark.parametrize(("step_count", "expected"), [(0, 100), (900, 1200), (9000, 10_000)])
