@@ -33,7 +33,7 @@ class LearnerConfig(
         Timesteps, declare_option("steps", "The length of the run; for careful, its budget.")
     ]
     schedule_steps: Annotated[
-        Timesteps | None, describe("What the schedules span, if not the whole run.")
+        Timesteps | None, describe("The steps that the schedules span; none means the whole run.")
     ] = None
     num_envs: Annotated[
         int, Meta(ge=1, le=4096), describe("How many environments step together.")
@@ -47,7 +47,7 @@ class LearnerConfig(
         declare_option("learning_rate", "The size of each update, at the start."),
     ]
     final_learning_rate_fraction: Annotated[
-        Fraction, describe("What is left of the learning rate at the end of the schedule.")
+        Fraction, describe("The fraction of the learning rate that the schedule ends at.")
     ] = 1.0
     epsilon_schedule: Annotated[
         EpsilonSchedule,
@@ -57,7 +57,7 @@ class LearnerConfig(
         Fraction, declare_option("epsilon", "The probability of a random action, at the start.")
     ]
     epsilon_cycle_count: Annotated[
-        float, Meta(gt=0, le=1000), describe("The cycles of the sinusoidal schedule.")
+        float, Meta(gt=0, le=1000), describe("How many cycles the sinusoidal schedule has.")
     ] = 1.0
 
 
@@ -67,28 +67,36 @@ class DQNConfig(LearnerConfig, frozen=True, kw_only=True, tag="dqn"):
     # Exploration
     # Epsilon is spread geometrically over the environments, as in Ape-X (Horgan et al. 2018).
     per_env_epsilon_ratio: Annotated[
-        float, Meta(ge=1, le=1e6), describe("Of the highest environment's epsilon to the lowest's.")
+        float,
+        Meta(ge=1, le=1e6),
+        describe("The highest environment's epsilon is this many times the lowest's."),
     ] = 1.0
     exploration_action_probabilities: Annotated[
-        Probabilities, describe("Of each random action. Empty means uniform.")
+        Probabilities,
+        describe("A random action is drawn with these probabilities; empty is uniform."),
     ] = ()
     learning_starts: Annotated[
-        int, Meta(ge=0, le=MAX_TIMESTEPS), describe("The steps before the first update.")
+        int,
+        Meta(ge=0, le=MAX_TIMESTEPS),
+        describe("The warm-up: the steps before the first update."),
     ]
     warmup_action_probabilities: Annotated[
-        Probabilities, describe("If not empty, they select the actions of those steps.")
+        Probabilities,
+        describe("If not empty, every warm-up action is drawn with these probabilities."),
     ] = ()
 
     # Replay
     replay_capacity: Annotated[Timesteps, describe("How many steps the replay buffer keeps.")]
     max_replay_bytes: Annotated[
-        int, Meta(ge=1, le=MAX_REPLAY_BYTES), describe("The capacity is reduced to fit this.")
+        int,
+        Meta(ge=1, le=MAX_REPLAY_BYTES),
+        describe("The replay buffer is cut to this many bytes."),
     ] = 350 * 2**20
     batch_size: Annotated[
         int, Meta(ge=1, le=8192), describe("How many remembered steps one update learns from.")
     ]
     batch_shard_count: Annotated[
-        int, Meta(ge=1, le=64), describe("Parts of a batch, convolved on separate cores.")
+        int, Meta(ge=1, le=64), describe("A batch is convolved in this many parallel parts.")
     ] = 1
 
     # The TD target
@@ -116,9 +124,13 @@ class DQNConfig(LearnerConfig, frozen=True, kw_only=True, tag="dqn"):
         float, Meta(gt=0, le=100), describe("The initial weights' variance, times the fan-in.")
     ] = 1.0
     learning_rate_decay_steps: Annotated[
-        Timesteps | None, describe("The learning rate is divided by 1 + step / this.")
+        Timesteps | None, describe("If set, the learning rate is divided by 1 + step / this.")
     ] = None
-    weight_decay: Annotated[float, Meta(ge=0, le=1), describe("Decoupled, as in AdamW.")] = 0.0
+    weight_decay: Annotated[
+        float,
+        Meta(ge=0, le=1),
+        describe("Each update shrinks the weights by this times the learning rate (AdamW)."),
+    ] = 0.0
     target_update_period: Annotated[
         Timesteps, describe("The updates between two changes of the target network.")
     ] = 1
@@ -126,7 +138,9 @@ class DQNConfig(LearnerConfig, frozen=True, kw_only=True, tag="dqn"):
         Fraction, describe("How far each change moves the target network; 1 is a full copy.")
     ] = 1.0
     ema_rate: Annotated[
-        float, Meta(gt=0, le=1), describe("Of the weights' moving average, which is the agent.")
+        float,
+        Meta(gt=0, le=1),
+        describe("Each update moves the saved agent this far towards the online network."),
     ] = 1.0
 
     def __post_init__(self) -> None:
@@ -143,7 +157,10 @@ class DQNConfig(LearnerConfig, frozen=True, kw_only=True, tag="dqn"):
 
 class TabularConfig(LearnerConfig, frozen=True, kw_only=True, tag="tabular"):
     # The table is updated when an episode ends, so every episode must end.
-    max_episode_steps: Annotated[int, Meta(ge=1, le=100_000), describe("Truncates episodes.")]
+    max_episode_steps: Annotated[
+        int, Meta(ge=1, le=100_000), describe("An episode is truncated after this many steps.")
+    ]
     tie_break_probabilities: Annotated[
-        Probabilities, describe("Of each action, where all Q-values are equal.")
+        Probabilities,
+        describe("Where all Q-values are equal, an action is drawn with these probabilities."),
     ]

@@ -56,14 +56,19 @@ class QNetworkSpec(
     stack are its frames, oldest first.
     """
 
-    convolutions: tuple[ConvLayerSpec, ...] = ()
+    convolutions: Annotated[
+        tuple[ConvLayerSpec, ...], Meta(description="These layers come before the dense ones.")
+    ] = ()
     hidden_sizes: Annotated[
         tuple[Size, ...], Meta(description="The units of each dense layer, such as 128, 128.")
     ] = ()
     dueling: Annotated[
-        bool, Meta(description="Separate value and advantage outputs (Wang et al. 2016).")
+        bool,
+        Meta(description="Whether value and advantage are separate outputs (Wang et al. 2016)."),
     ] = False
-    input_scale: Annotated[float, Meta(gt=0, le=1000, description="Multiplies the inputs.")] = 1.0
+    input_scale: Annotated[
+        float, Meta(gt=0, le=1000, description="Every input is multiplied by this.")
+    ] = 1.0
     # Velocity is a small difference between frames, which a network is slow to extract.
     frame_difference_scale: Annotated[
         float,

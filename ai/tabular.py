@@ -21,9 +21,17 @@ class Discretizer(
 ):
     """Divides each feature into equal bins. A value out of range goes to the outermost bin."""
 
-    lower_bounds: tuple[Annotated[float, Meta(ge=-1e9, le=1e9)], ...]
-    bin_widths: tuple[Annotated[float, Meta(ge=1e-6)], ...]
-    bin_counts: tuple[Annotated[int, Meta(ge=1)], ...]
+    lower_bounds: Annotated[
+        tuple[Annotated[float, Meta(ge=-1e9, le=1e9)], ...],
+        Meta(description="Each feature's first bin starts at this value."),
+    ]
+    bin_widths: Annotated[
+        tuple[Annotated[float, Meta(ge=1e-6)], ...],
+        Meta(description="How wide each feature's bins are."),
+    ]
+    bin_counts: Annotated[
+        tuple[Annotated[int, Meta(ge=1)], ...], Meta(description="How many bins each feature has.")
+    ]
 
     def __post_init__(self) -> None:
         if not len(self.lower_bounds) == len(self.bin_widths) == len(self.bin_counts) > 0:

@@ -18,9 +18,9 @@ from game.lab.analysis.reachability import verify_policy
 from game.lab.evaluation.metrics import compute_pipes_per_crash
 from game.lab.study.report import format_markdown_table
 from game.lab.training.config import TrainingConfig
+from game.lab.training.config.presets import FAST
+from game.lab.training.config.resolve import apply_overrides
 from game.lab.training.initialization import create_initial_checkpoint
-from game.lab.training.presets import FAST
-from game.lab.training.resolution import apply_overrides
 from game.lab.training.session import TrainingSession
 from game.world.gap_sampling import GapSamplingConfig
 from game.world.rules import GameVariant

@@ -19,8 +19,8 @@ from benchmarks.peers import SETTINGS
 from game.api.sb3 import FlappyVecEnv
 from game.lab.agent import Agent
 from game.lab.training.checkpointing import CheckpointManager
+from game.lab.training.config.presets import FAST
 from game.lab.training.initialization import create_initial_checkpoint
-from game.lab.training.presets import FAST
 from game.lab.training.validation import get_next_validation_step, validate_checkpoint
 from game.world.gap_sampling import create_gap_pool
 from saves.agent_store import AgentStore

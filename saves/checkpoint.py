@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from saves import migrations
 from saves.files import StorageError, write_atomically
 
-FORMAT = 2
+FORMAT = 3
 SUFFIX = ".safetensors"
 MAX_FILE_BYTES = 64 * 2**20
 MAX_HEADER_BYTES = 2**20
@@ -70,6 +70,14 @@ class DatasetSummary(msgspec.Struct, frozen=True, kw_only=True):
     crash_count: Count
 
 
+class Override(msgspec.Struct, frozen=True):
+    """A training setting that the user changed. The values are text, as `--set` takes it."""
+
+    key: Text
+    value: str
+    preset_value: str = ""  # empty in a file of format 1 or 2, which did not record it
+
+
 class CheckpointMetadata(msgspec.Struct, frozen=True, kw_only=True):
     format: int = FORMAT
     algorithm: Literal["dqn", "ddqn", "q-table", "imitation", "cql", "cloning"]
@@ -85,6 +93,8 @@ class CheckpointMetadata(msgspec.Struct, frozen=True, kw_only=True):
     total_timesteps: Count = msgspec.field(name="planned_steps")
     inherited_step_count: Count = msgspec.field(default=0, name="inherited_steps")  # by `--from`
     dataset: DatasetSummary | None = None  # if this run learned from recordings alone
+    # Besides the algorithm, the rules, the preset, the seed and the steps.
+    overrides: Annotated[tuple[Override, ...], msgspec.Meta(max_length=200)] = ()
     description: Text = msgspec.field(name="label")
     command: Annotated[str, msgspec.Meta(max_length=10_000)]  # which reproduces the run
     curve: tuple[CheckpointMetrics, ...] = ()  # of the whole run, so it can pass `step_count`
@@ -180,6 +190,8 @@ def _decode_metadata(file: Any) -> tuple[CheckpointMetadata, int]:
         raise ValueError(f"it has format {version}, so it needs a newer Flappy Lab")
     if version == 1:
         fields = migrations.migrate_agent_metadata(fields)
+    if version <= 2:
+        fields = migrations.add_agent_overrides(fields)
     return msgspec.convert(fields, CheckpointMetadata), version
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import shlex
 from pathlib import Path
 from typing import Any
 
@@ -57,6 +58,17 @@ _GAP_SAMPLING_KEYS = {
     "outermost_drill": "extreme_gap_weight",
     "stretch": "extreme_gap_offset",
 }
+# The options in the commands of formats 1 and 2 that change a preset.
+_FLAG_KEYS = {
+    "--spacing": "spacing",
+    "--network": "network.size",
+    "--exploration": "learner.epsilon_schedule",
+    "--discount": "learner.discount",
+    "--learning-rate": "learner.learning_rate",
+    "--epsilon": "learner.initial_epsilon",
+    "--n-step": "learner.n_step",
+    "--advantage": "learner.action_gap_scale",
+}
 _TRAINING_TENSOR_KEYS = {
     "mean": "first_moment",
     "square": "second_moment",
@@ -91,6 +103,22 @@ def migrate_agent_metadata(metadata: Json) -> Json:
         # Format 1 recorded an extension of the run only in `planned_steps`.
         settings["learner"]["total_timesteps"] = metadata.get("planned_steps")
     return metadata | {"format": 2, "network": network, "settings": settings}
+
+
+def add_agent_overrides(metadata: Json) -> Json:
+    """Format 2 to 3. The recorded command lists what differs from its own release's preset."""
+    try:
+        arguments = shlex.split(str(metadata.get("command")))[3:]  # after `flappy train NAME`
+    except ValueError:
+        arguments = []
+    overrides = {}
+    for flag, text in zip(arguments[::2], arguments[1::2], strict=False):
+        key, _, value = text.partition("=") if flag == "--set" else (_FLAG_KEYS.get(flag), "", text)
+        if key and not key.startswith("rules."):
+            overrides[key] = {"key": key, "value": value}
+    if metadata.get("dataset"):
+        overrides.pop("spacing", None)  # an offline run's command always had it
+    return metadata | {"format": 3, "overrides": list(overrides.values())}
 
 
 def migrate_training_tensor_name(name: str) -> str:

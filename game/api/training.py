@@ -40,7 +40,9 @@ def train(
         key: value.item() if isinstance(value, np.generic) else value
         for key, value in options.items()
     }
-    if initial_agent := options.pop("from", from_):
+    for unknown in options.keys() & {"custom_rules", "initial_agent"}:
+        raise FlappyLabError(f"{unknown!r} is not an option. Use rules= or from_=.")
+    if (initial_agent := options.pop("from", from_)) is not None:
         options["initial_agent"] = convert_reference(initial_agent)
     store = open_store()
     training_options = TrainingOptions(name, custom_rules=convert_rules(rules), **options)

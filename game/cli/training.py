@@ -16,13 +16,13 @@ from game.cli.terminal import (
     rules_option,
 )
 from game.lab.agent import load_agent
-from game.lab.training.config import get_stored_config
-from game.lab.training.config_text import format_config
+from game.lab.training.config.parse import OPTIONS, Field, format_config
+from game.lab.training.config.resolve import list_overrides
+from game.lab.training.config.schema import get_stored_config
 from game.lab.training.dataset import describe_dataset
-from game.lab.training.differences import find_overrides
 from game.lab.training.initialization import load_resumed_checkpoint
 from game.lab.training.offline import resolve_run
-from game.lab.training.options import OPTIONS, Option, TrainingOptions
+from game.lab.training.options import TrainingOptions
 from game.lab.training.session import TrainingProgress, format_resume_command, open_session
 from game.progress import print_error
 from game.shell import format_command
@@ -31,12 +31,12 @@ from saves.files import get_data_directory
 from saves.names import LATEST_FILE_NAME
 
 
-def _create_click_option(option: Option) -> Decorator:
-    if option.choices:
-        choices = click.Choice(option.choices + option.offline_choices)
-        return click.option(option.flag, type=choices, help=option.description)
-    bounds = f"From {option.minimum:,} to {option.maximum:,}."
-    return click.option(option.flag, type=option.value_type, help=f"{option.description} {bounds}")
+def _create_click_option(field: Field) -> Decorator:
+    if field.choices:
+        choices = click.Choice(field.choices + field.offline_choices)
+        return click.option(field.flag, type=choices, help=field.description)
+    help_text = f"{field.description} It is {field.limits}."
+    return click.option(field.flag, metavar="NUMBER", help=help_text)
 
 
 settings_options = combine_decorators(
@@ -90,12 +90,13 @@ def _print_config(options: TrainingOptions) -> None:
     if options.resume:
         path = store.get_user_directory(options.name) / LATEST_FILE_NAME
         config = get_stored_config(load_resumed_checkpoint(options, path).metadata)
-        given_names = find_overrides(config)
+        changes = {each.key: each.value for each in list_overrides(config, None)}
+        overrides = changes | {"seed": config.seed}
     else:
         initial_agent = load_agent(store, options.initial_agent) if options.initial_agent else None
         config, _ = resolve_run(options, initial_agent, print_error)
-        given_names = options.overrides
-    click.echo(format_config(config, given_names))
+        overrides = options.overrides
+    click.echo(format_config(config, overrides))
 
 
 def run_training(options: TrainingOptions) -> None:

@@ -5,7 +5,7 @@ import tensorflow as tf
 from ai import losses, tf_network
 from ai.network import ConvLayerSpec, QNetworkSpec, initialize_weights, to_channels_last
 from ai.numpy_network import NumpyQNetwork
-from game.lab.training.presets import FAST, THESIS
+from game.lab.training.config.presets import FAST, THESIS
 
 CONVOLUTIONAL = QNetworkSpec(
     convolutions=(ConvLayerSpec(16, (4, 2), (2, 2)), ConvLayerSpec(32, (4, 4), (2, 1))),

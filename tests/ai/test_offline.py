@@ -4,7 +4,8 @@ import pytest
 from ai.config import DQNConfig
 from ai.network import QNetworkSpec, initialize_weights
 from ai.offline import NullActor, OfflineDQN, create_offline_learner
-from ai.replay_buffer import Episode, FixedReplayBuffer
+from ai.replay_buffer import Episode, FixedReplayBuffer, TransitionBatch
+from tests.ai.helpers import create_dqn_config
 
 OBSERVATIONS = np.ones((2, 1), np.float32)
 
@@ -51,3 +52,21 @@ def test_cql_prefers_the_rewarded_action_to_the_frequent_one():
 def test_only_cql_lowers_an_unrecorded_action():
     assert train_on_bandit("ddqn", [(0, -1)]).argmax() == 1
     assert train_on_bandit("cql", [(0, -1)], 0.5).argmax() == 0
+
+
+def test_cql_bootstraps_as_double_dqn_does():
+    config = create_dqn_config(batch_size=1, conservative_weight=0.0)
+    # In the next state the online network prefers action 1, and the target network action 0.
+    weights = {"0/kernel": np.float32([[1, 2], [3, 7]]), "0/bias": np.zeros(2, np.float32)}
+    learner = create_offline_learner("cql", config, QNetworkSpec(), weights)
+    learner.set_state(learner.get_state() | {"target": np.float32([4, 1, 6, -2, 0, 0])})
+    states, half = np.eye(2, dtype=np.float32), np.float32([0.5])
+    batch = TransitionBatch(
+        observations=states[:1],
+        actions=np.int32([1]),
+        rewards=half,
+        discounts=half,
+        next_observations=states[1:],
+    )
+    learner.update(batch, 0, states)
+    assert learner.pop_mean_loss() == pytest.approx((0.5 + 0.5 * -2 - 2) ** 2)

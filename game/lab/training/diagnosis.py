@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
+from ai.config import DQNConfig
 from game.lab.evaluation.metrics import compute_pipes_per_crash
 from game.lab.training.config import TrainingConfig
-from game.lab.training.presets import get_preset
+from game.lab.training.config.presets import get_network_kind, get_preset
 from saves.checkpoint import CheckpointMetrics
 
 MIN_PIPES_PER_CRASH = 2  # flapping at a fixed period passes 1.4 on Hard
@@ -22,7 +23,7 @@ def has_diverged(config: TrainingConfig, curve: Sequence[CheckpointMetrics]) -> 
 def diagnose_run(config: TrainingConfig, curve: Sequence[CheckpointMetrics]) -> str:
     """Return what went wrong and what to try, or an empty string."""
     learner = config.learner
-    default = get_preset(config.algorithm, config.preset, config.network).learner
+    default = get_preset(config.algorithm, config.preset, get_network_kind(config.network)).learner
     lower_rate = f"a lower learning rate (the preset's is {default.learning_rate:g})"
     if has_diverged(config, curve):
         max_loss = max(point.loss for point in curve)
@@ -40,6 +41,16 @@ def diagnose_run(config: TrainingConfig, curve: Sequence[CheckpointMetrics]) -> 
         advice = "the fast preset with its default options, or another seed"
     return (
         f"It has learned almost nothing: under {MIN_PIPES_PER_CRASH} pipes per crash. Try {advice}."
+    )
+
+
+def describe_unfinished_warmup(config: TrainingConfig, step_count: int) -> str:
+    """For a session whose `step_count` steps ended before its first update."""
+    assert isinstance(config.learner, DQNConfig)
+    return (
+        f"It has learned nothing from these {step_count:,} steps, which were all warm-up: "
+        f"learner.learning_starts is {config.learner.learning_starts:,}. "
+        "Give more --steps, or a new run a shorter warm-up."
     )
 
 

@@ -3,7 +3,9 @@
 A checkpoint stores its whole configuration, so a resumed run does not depend on the presets.
 """
 
+import re
 import textwrap
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,17 +16,22 @@ from ai.config import DQNConfig
 from ai.network import Weights, initialize_weights
 from game.errors import FlappyLabError
 from game.lab.agent import Agent, create_agent
-from game.lab.training.config import TrainingConfig, get_metadata_fields, get_stored_config
+from game.lab.training.config.parse import FIELDS, find_field, format_value, get_field_values
+from game.lab.training.config.resolve import Overrides, get_default_preset, list_overrides
+from game.lab.training.config.schema import TrainingConfig, get_metadata_fields, get_stored_config
 from game.lab.training.dataset import describe_dataset
-from game.lab.training.differences import find_overrides
-from game.lab.training.fields import format_value
-from game.lab.training.options import OPTIONS, TrainingOptions
-from game.lab.training.resolution import Overrides, get_option_value
+from game.lab.training.options import TrainingOptions
 from game.shell import format_command
 from game.world.rewards import GAME_REWARDS
-from game.world.rules import ACTION_COUNT
+from game.world.rules import ACTION_COUNT, DIFFICULTY_RULES
 from game.world.sight import View
-from saves.checkpoint import Checkpoint, CheckpointMetadata, DatasetSummary, read_checkpoint
+from saves.checkpoint import (
+    Checkpoint,
+    CheckpointMetadata,
+    DatasetSummary,
+    Override,
+    read_checkpoint,
+)
 
 ALGORITHM_NAMES = {
     "dqn": "DQN",
@@ -35,10 +42,7 @@ ALGORITHM_NAMES = {
 }
 _RESUMED_SUFFIX = ", stopped and resumed"
 _MAX_CHANGES_LENGTH = 300  # in a description
-_OPTIONS_SHOWN_ELSEWHERE = (
-    *("algorithm", "difficulty", "seed", "steps", "preset", "spacing", "network", "exploration"),
-    "observation.kind",
-)
+_KEYS_SHOWN_ELSEWHERE = "spacing", "network.size", "learner.epsilon_schedule", "observation.kind"
 
 
 def create_initial_checkpoint(
@@ -46,18 +50,11 @@ def create_initial_checkpoint(
     config: TrainingConfig,
     initial_agent: Agent | None = None,
     dataset: DatasetSummary | None = None,
+    overrides: Overrides | None = None,
 ) -> Checkpoint:
-    overrides = find_overrides(config, initial_agent)
-    arguments: list[object] = ["train", name]
-    if dataset:
-        arguments += ["--offline", dataset.name]
-        overrides.pop("preset", None)  # which that implies
-        overrides["spacing"] = config.spacing  # whose default comes from the recordings
-    for key, value in overrides.items():
-        if key in OPTIONS:
-            arguments += [OPTIONS[key].flag, format_value(value)]
-        else:
-            arguments += ["--set", f"{key}={format_value(value)}"]
+    """`overrides` are those that were resolved to `config`; see `list_overrides`."""
+    stored_overrides = list_overrides(config, overrides, initial_agent)
+    arguments = ["train", name, *_list_arguments(config, stored_overrides, dataset)]
     if initial_agent:
         arguments += ["--from", initial_agent.name]  # not its path, since agent files are shared
     metadata = CheckpointMetadata(
@@ -65,7 +62,8 @@ def create_initial_checkpoint(
         step_count=0,
         inherited_step_count=initial_agent.metadata.cumulative_step_count if initial_agent else 0,
         dataset=dataset,
-        description=_describe_run(config, overrides, initial_agent, dataset),
+        overrides=stored_overrides,
+        description=_describe_run(config, stored_overrides, initial_agent, dataset),
         command=format_command(*arguments),
     )
     return Checkpoint(metadata, initial_agent.weights if initial_agent else _create_weights(config))
@@ -86,9 +84,11 @@ def load_resumed_checkpoint(options: TrainingOptions, path: Path) -> Checkpoint:
     overrides = dict(options.overrides)
     if config.custom_rules and any(name.startswith("rules.") for name in overrides):
         overrides.pop("difficulty", None)  # it is only what those keys change
+    stored_values = get_field_values(config)
     for name, value in overrides.items():
-        if name not in ("steps", "minutes") and value != get_option_value(config, name):
-            label = OPTIONS[name].flag if name in OPTIONS else name
+        field = find_field(name)
+        if name not in ("steps", "minutes") and value != stored_values.get(field.key):
+            label = field.flag or field.key
             raise FlappyLabError(f"A resumed run keeps its {label}. To change it, use --from.")
     if options.custom_rules and options.custom_rules.rules != config.rules:
         raise FlappyLabError("A resumed run keeps its --rules. To change them, use --from.")
@@ -109,6 +109,34 @@ def load_resumed_checkpoint(options: TrainingOptions, path: Path) -> Checkpoint:
     return replace(checkpoint, metadata=metadata)
 
 
+def _list_arguments(
+    config: TrainingConfig, overrides: Sequence[Override], dataset: DatasetSummary | None
+) -> Iterator[str]:
+    """Yield the options of `flappy train` that resolve to `config`."""
+    values = get_field_values(config)
+    keys = ["algorithm", "difficulty", "seed", "learner.total_timesteps"]
+    if config.custom_rules:
+        # The values, since a rules file can change or be missing where the command is run.
+        values["difficulty"] = "general"
+        general_rules = msgspec.structs.asdict(DIFFICULTY_RULES["general"])
+        keys += [
+            f"rules.{name}"
+            for name in general_rules
+            if values[f"rules.{name}"] != general_rules[name]
+        ]
+        keys.append("rules.name")
+    if dataset:
+        yield from ("--offline", dataset.name)
+        keys.append("spacing")  # whose default comes from the recordings
+    elif config.preset != get_default_preset(config.algorithm, values["difficulty"]):
+        keys.append("preset")
+    texts = {key: format_value(values[key]) for key in keys}
+    texts |= {each.key: each.value for each in overrides}
+    for key in sorted(filter(texts.__contains__, FIELDS), key=lambda key: not FIELDS[key].flag):
+        flag = FIELDS[key].flag
+        yield from (flag, texts[key]) if flag else ("--set", f"{key}={texts[key]}")
+
+
 def _create_weights(config: TrainingConfig) -> Weights:
     shapes = config.network.compute_weight_shapes(config.observation.shape, ACTION_COUNT)
     if isinstance(config.learner, DQNConfig):
@@ -119,7 +147,7 @@ def _create_weights(config: TrainingConfig) -> Weights:
 
 def _describe_run(
     config: TrainingConfig,
-    overrides: Overrides,
+    overrides: Sequence[Override],
     initial_agent: Agent | None,
     dataset: DatasetSummary | None,
 ) -> str:
@@ -131,14 +159,16 @@ def _describe_run(
     else:
         parts += [f"{config.learner.epsilon_schedule} exploration", f"{config.preset} preset"]
     changes = [
-        f"{name.removeprefix('learner.').removeprefix('network.').replace('_', ' ')} "
-        f"{format_value(value)}"
-        for name, value in overrides.items()
-        if name not in _OPTIONS_SHOWN_ELSEWHERE and not name.startswith("rules.")
+        f"{re.sub(r'^(learner|network)[.]', '', find_field(each.key).name).replace('_', ' ')} "
+        f"{each.value}"
+        for each in overrides
+        if each.key not in _KEYS_SHOWN_ELSEWHERE
     ]
     if changes:
         parts.append(textwrap.shorten(", ".join(changes), _MAX_CHANGES_LENGTH, placeholder=" ..."))
-    if config.rewards != GAME_REWARDS and config.algorithm != "cloning":
+    # Without a proximity penalty, its range has no effect.
+    rewards = msgspec.structs.replace(config.rewards, proximity_range=GAME_REWARDS.proximity_range)
+    if rewards != GAME_REWARDS and config.algorithm != "cloning":
         parts.append("shaped rewards")
     if initial_agent:
         parts.append(f"fine-tuned from {initial_agent.name}")

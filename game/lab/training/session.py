@@ -17,7 +17,7 @@ from game.lab.training.algorithms import create_algorithm
 from game.lab.training.checkpointing import CheckpointManager
 from game.lab.training.config import get_stored_config
 from game.lab.training.dataset import DATASET_FILE_NAME, Dataset
-from game.lab.training.diagnosis import diagnose_run, has_diverged
+from game.lab.training.diagnosis import describe_unfinished_warmup, diagnose_run, has_diverged
 from game.lab.training.experience_log import ExperienceLog
 from game.lab.training.initialization import create_initial_checkpoint, load_resumed_checkpoint
 from game.lab.training.offline import load_resumed_dataset, resolve_run
@@ -91,7 +91,9 @@ def open_session(
             )
             config, dataset = resolve_run(options, initial_agent, warnings.append)
             summary = dataset.summarize() if dataset else None
-            checkpoint = create_initial_checkpoint(name, config, initial_agent, summary)
+            checkpoint = create_initial_checkpoint(
+                name, config, initial_agent, summary, options.overrides
+            )
         time_limit = 60 * options.overrides.get("minutes", math.inf)
         yield TrainingSession(
             directory,
@@ -151,6 +153,7 @@ class TrainingSession:
         self.name = decode_name(directory)
         self._start_seconds = metadata.curve[-1].seconds if metadata.curve else 0.0
         self._clock_offset = self._start_seconds - time.monotonic()
+        self._start_step_count = metadata.step_count
         self._time_limit = time_limit
         self._state: SessionState = "running"
         self._rate_origin: tuple[float, int] | None = None  # (seconds, step count)
@@ -208,13 +211,20 @@ class TrainingSession:
             remaining_seconds=self._estimate_remaining_seconds(),
             curve=curve,
             best=trainer.checkpoints.best_metrics,
-            diagnosis=diagnose_run(trainer.config, curve) if is_finished else "",
+            diagnosis=self._diagnose_run() if is_finished else "",
             has_diverged=is_finished and has_diverged(trainer.config, curve),
             awaits_proof=bool(trainer.config.crash_search) and not is_run_proven(trainer.metadata),
             warnings=tuple(dict.fromkeys(self._warnings)),
             dataset=trainer.metadata.dataset,
             log_path=self._log_path,
         )
+
+    def _diagnose_run(self) -> str:
+        trainer = self.trainer
+        step_count = trainer.step_count - self._start_step_count
+        if step_count and not trainer.update_count:
+            return describe_unfinished_warmup(trainer.config, step_count)
+        return diagnose_run(trainer.config, trainer.metadata.curve)
 
     def _run_until_stopped(self) -> Job[TrainingProgress]:
         trainer = self.trainer

@@ -3,12 +3,15 @@
 import gc
 import importlib
 import os
+import platform
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from game.errors import FlappyLabError
+
+_SYSTEMS_WITHOUT_BUILD = {("darwin", "x86_64"): "Intel Macs", ("win32", "arm64"): "Arm Windows"}
 
 
 def load_tensorflow(is_high_resolution: bool = False, is_single_threaded: bool = False) -> None:
@@ -56,7 +59,12 @@ def _describe_import_error(error: BaseException) -> str:
     message = str(error).strip().rpartition("\n")[2]
     advice = ""
     if isinstance(error, ModuleNotFoundError) and error.name == "tensorflow":
-        advice = " It has no build for Intel Macs or Arm Windows."
+        system = _SYSTEMS_WITHOUT_BUILD.get((sys.platform, platform.machine().lower()))
+        advice = (
+            f" It has no build for {system}."
+            if system
+            else f" It is not installed for {sys.executable}: install Flappy Lab again."
+        )
     elif sys.platform == "win32":
         advice = " Installing Microsoft's Visual C++ Redistributable usually fixes this."
     return f"Training a network needs TensorFlow, which did not load ({message}).{advice}"

@@ -42,6 +42,7 @@ class Trainer:
         self.algorithm = algorithm
         self.checkpoints = checkpoints
         self.validation_seconds = 0.0  # of the last validation
+        self.update_count = 0  # of this session
         self._get_seconds = get_seconds
         self._last_save_seconds = get_seconds()
         self._stop_deadline = math.inf
@@ -94,6 +95,7 @@ class Trainer:
         if self._env:
             self._training_score += int(np.count_nonzero(self._env.simulation.scored))
         if is_update:
+            self.update_count += 1
             self._snapshots.record_update(self.step_count, self.algorithm.learner.get_weights)
         if self._get_seconds() - self._last_save_seconds > SAVE_INTERVAL_SECONDS:
             self.save_latest()

@@ -4,8 +4,8 @@ from msgspec.structs import replace
 
 from ai import losses
 from game.lab.training.algorithms import create_algorithm, create_training_env
+from game.lab.training.config.resolve import resolve_config
 from game.lab.training.initialization import create_initial_checkpoint
-from game.lab.training.resolution import resolve_config
 from game.world.gap_sampling import GapSamplingConfig
 from game.world.rewards import RewardConfig
 

@@ -4,8 +4,8 @@ from msgspec.structs import replace
 
 from game.errors import FlappyLabError
 from game.lab.recordings import RecordingStore, write_recordings
+from game.lab.training.config.resolve import resolve_config
 from game.lab.training.dataset import PlayerHistory, create_dataset, load_dataset
-from game.lab.training.resolution import resolve_config
 from game.world.modes import MARATHON_STAGES
 from game.world.observations import create_observer
 from game.world.recording import replay_recording

@@ -1,7 +1,7 @@
 import pytest
 
+from game.lab.training.config.resolve import resolve_config
 from game.lab.training.diagnosis import diagnose_run, has_diverged
-from game.lab.training.resolution import resolve_config
 from tests.helpers import create_metrics
 
 SKILLED = create_metrics(total_score=5000, crash_count=3)

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from game.lab.training.config import get_stored_config
+from game.lab.training.config.resolve import resolve_config
 from game.lab.training.initialization import create_initial_checkpoint
-from game.lab.training.resolution import resolve_config
 from saves.checkpoint import read_metadata, write_checkpoint
 from tests.helpers import NETWORK_PATH, load_sample_agent
 
@@ -46,6 +46,8 @@ def test_the_description_names_each_changed_value_and_reward_shaping():
     assert "discount" not in create_checkpoint().metadata.description
     assert "shaped" in create_checkpoint().metadata.description
     assert "shaped" not in create_checkpoint(preset="thesis").metadata.description
+    game_rewards = {"tick": 0.1, "pipe": 1, "collision_margin": 0, "proximity_penalty": 0}
+    assert "shaped" not in create_checkpoint(**game_rewards).metadata.description
 
 
 def test_the_seed_determines_the_initial_weights():

@@ -9,8 +9,8 @@ from game.lab.agent import load_agent
 from game.lab.evaluation.results import evaluate_policy
 from game.lab.recordings import write_recordings
 from game.lab.training.config import get_stored_config
+from game.lab.training.config.presets import FAST
 from game.lab.training.dataset import DATASET_FILE_NAME
-from game.lab.training.presets import FAST
 from game.world.envs import FlappyVectorEnv
 from game.world.rules import CustomRules, GameRules, GameVariant
 from tests.helpers import (

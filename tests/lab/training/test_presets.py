@@ -2,8 +2,8 @@ import math
 
 import pytest
 
-from game.lab.training.options import OPTIONS
-from game.lab.training.presets import FAST, THESIS, get_preset
+from game.lab.training.config.parse import OPTIONS
+from game.lab.training.config.presets import FAST, THESIS, get_preset
 from game.world.gap_sampling import GapSamplingConfig
 from game.world.rewards import GAME_REWARDS
 

@@ -1,10 +1,10 @@
 import pytest
 
 from game.lab.agent import Agent, load_agent
+from game.lab.training.config.parse import OPTIONS, get_field_values
+from game.lab.training.config.presets import FAST, THESIS
+from game.lab.training.config.resolve import resolve_config
 from game.lab.training.initialization import create_initial_checkpoint
-from game.lab.training.options import OPTIONS
-from game.lab.training.presets import FAST, THESIS
-from game.lab.training.resolution import get_option_value, resolve_config
 from game.world.rewards import compute_return_range
 from tests.helpers import NETWORK_PATH, TABLE_PATH, load_sample_agent
 
@@ -33,7 +33,8 @@ def test_an_option_sets_its_field_and_no_other_option(option, value, section, fi
     config = resolve_config({"seed": 1, option: value})
     assert getattr(getattr(config, section) if section else config, field) == value
     for other in OPTIONS.keys() - {option}:
-        assert get_option_value(config, other) == get_option_value(default, other)
+        key = OPTIONS[other].key
+        assert get_field_values(config).get(key) == get_field_values(default).get(key)
 
 
 def test_the_default_is_the_fast_double_dqn_on_general_with_a_random_seed():

@@ -18,7 +18,7 @@ from game.lab.evaluation.rollout import Rollout
 from game.lab.training import session, trainer
 from game.lab.training.checkpointing import CheckpointManager
 from game.lab.training.config import get_stored_config
-from game.lab.training.presets import FAST
+from game.lab.training.config.presets import FAST
 from game.lab.training.validation import ValidationResult
 from game.world.envs import FlappyVectorEnv
 from game.world.rules import GameVariant

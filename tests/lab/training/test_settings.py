@@ -7,17 +7,24 @@ import numpy as np
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
-from msgspec.structs import replace
+from msgspec.structs import astuple
 
+from game.cli import training
 from game.cli.training import train
 from game.errors import USER_ERRORS, FlappyLabError
-from game.lab.agent import Agent
-from game.lab.training.config_text import format_config
-from game.lab.training.differences import list_differences
-from game.lab.training.fields import FIELDS, get_field_values
+from game.lab.agent import Agent, load_agent
+from game.lab.training.config import get_stored_config
+from game.lab.training.config.parse import (
+    FIELDS,
+    format_config,
+    format_value,
+    get_field_values,
+    read_config,
+)
+from game.lab.training.config.resolve import resolve_config
 from game.lab.training.initialization import create_initial_checkpoint, load_resumed_checkpoint
-from game.lab.training.options import TrainingOptions, read_config
-from game.lab.training.resolution import resolve_config
+from game.lab.training.options import TrainingOptions
+from saves.agent_store import PRETRAINED_DIRECTORY
 from saves.checkpoint import read_metadata, write_checkpoint
 from tests.helpers import NETWORK_PATH, load_sample_agent
 
@@ -25,7 +32,13 @@ from tests.helpers import NETWORK_PATH, load_sample_agent
 SETTINGS = [
     *("algorithm=dqn", "preset=thesis", "network=thesis", "difficulty=hard", "spacing=wide"),
     *("crash=-5", "crash=2", "tick=0.1", "pipe=1e-3", "proximity_penalty=0.015", "discount=0.9"),
-    *("hidden_sizes=32,16", "hidden_sizes=none", "dueling=no", "observation.kind=features"),
+    *(
+        "hidden_sizes=32,16",
+        "hidden_sizes=none",
+        "hidden_sizes=[8,128]",
+        "dueling=no",
+        "observation.kind=features",
+    ),
     *("loss=huber", "loss=cross_entropy", "target_network=false", "target_network=true", "tau=0.5"),
     *("replay_capacity=1000000", "batch_size=64", "stress_gaps.narrow_gap_weight=2"),
     *("gravity=2", "gap_sizes=200,150", "rules.name=my =rules", "metric=return", "rows=32"),
@@ -40,7 +53,14 @@ def resolve(*settings, initial_agent=None, **options):
 
 def create_metadata(*settings, initial_agent=None):
     config = resolve(*settings, initial_agent=initial_agent)
-    return create_initial_checkpoint("bird", config, initial_agent).metadata
+    overrides = TrainingOptions("bird", set=settings).overrides
+    return create_initial_checkpoint("bird", config, initial_agent, overrides=overrides).metadata
+
+
+def resolve_command(command):
+    options = train.make_context("train", shlex.split(command)[2:]).params
+    del options["print_config"]
+    return resolve_config(TrainingOptions(**options).overrides)
 
 
 @pytest.mark.parametrize(
@@ -48,6 +68,8 @@ def create_metadata(*settings, initial_agent=None):
     [
         ("network.hidden_sizes", ["128,128", "[128, 128]", "(128, 128)", "128x128"], (128, 128)),
         ("network.hidden_sizes", ["128", "[128]", "'128'"], (128,)),
+        ("network.hidden_sizes", ["[8,128]", "8, 128", "8x128"], (8, 128)),
+        ("network.hidden_sizes", ["64,128"], (64, 128)),
         ("learner.learning_rate", ["1e-3", "0.001", ".001", "0,001", " 1E-3"], 0.001),
         ("learner.replay_capacity", ["100_000", "100,000", "1e5", "100 000"], 100_000),
         ("rewards.crash", ["-1000", "\u22121000", "-1e3"], -1000),
@@ -81,8 +103,12 @@ def test_python_values_can_be_nested_dotted_or_numpy():
         (["crash=nan"], "rewards.crash cannot be 'nan'. It is a number from -1,000,000"),
         (["crash=-1,500"], "ambiguous: write -1500 or -1.5"),
         (["steps=100.000"], "ambiguous: write 100000 or 100"),
+        (["hidden_sizes=1,024"], r"ambiguous: write 1024 or \[1, 24\]"),
+        (["hidden_sizes=[1,024]"], r"ambiguous: write \[1024\] or \[1, 24\]"),
+        (["hidden_sizes=64,1,500"], r"ambiguous: write 64,1500 or \[64, 1, 500\]"),
+        (["value_range=-1,000,0"], "ambiguous: write -1000,0"),
         (["batch_size=1.5"], "whole number from 1 to 8,192"),
-        (["loss=hinge"], "one of cross_entropy, huber, squared_error"),
+        (["loss=hinge"], "one of cross_entropy, squared_error, huber"),
         (["discount=0.9", "learner.discount=0.8"], "learner.discount is given twice"),
         (["hidden_sizes=2048,2048"], "weights, and its file holds at most"),
         (["hidden_sizes=100000,100000"], "too large"),
@@ -135,10 +161,8 @@ def test_the_recorded_command_and_the_printed_file_reproduce_the_configuration(s
         assume(False)
     expected = get_field_values(config)
 
-    arguments = shlex.split(create_metadata(*settings).command)[2:]
-    options = train.make_context("train", arguments).params
-    del options["print_config"]
-    assert get_field_values(resolve_config(TrainingOptions(**options).overrides)) == expected
+    for metadata in create_metadata(*settings), create_initial_checkpoint("bird", config).metadata:
+        assert get_field_values(resolve_command(metadata.command)) == expected
 
     table = tomllib.loads(format_config(config, TrainingOptions("", set=settings).overrides))
     del table["format"]
@@ -192,7 +216,7 @@ def test_rules_get_the_same_recipe_by_key_as_by_name():
     by_name = resolve_config({"seed": 1, "n_step": 9}, custom_rules=by_key.custom_rules)
     assert by_key == by_name
     assert by_key.learner.n_step == 9
-    assert by_key.rewards == resolve("gravity=1").rewards != resolve().rewards
+    assert by_key.rewards != resolve().rewards
 
 
 def test_fine_tuning_keeps_the_network_and_inherits_custom_rules():
@@ -211,7 +235,7 @@ def test_a_run_resumes_with_its_own_settings_and_with_no_others(tmp_path):
     path = tmp_path / "latest.safetensors"
     write_checkpoint(path, create_initial_checkpoint("bird", resolve(*settings)))
     resumed = load_resumed_checkpoint(TrainingOptions("bird", resume=True, set=settings), path)
-    assert list_differences(resumed.metadata) == list_differences(read_metadata(path))
+    assert resumed.metadata.overrides == read_metadata(path).overrides != ()
     for setting in ("crash=-1", "gravity=1", "batch_size=8", "target_network=no"):
         with pytest.raises(FlappyLabError, match="A resumed run keeps its"):
             load_resumed_checkpoint(TrainingOptions("bird", resume=True, set=[setting]), path)
@@ -221,21 +245,45 @@ def test_a_run_resumes_with_its_own_settings_and_with_no_others(tmp_path):
     ("settings", "expected"),
     [
         (["difficulty=hard", "steps=7000", "gravity=2"], []),
+        (["discount=0.985", "network=small", "target_network=yes"], []),
         (["crash=-0.5"], [("rewards.crash", "-0.5", "-1")]),
         (["target_network=no"], [("learner.target_network", "false", "true")]),
         (["loss=huber"], [("learner.loss", "huber", "cross_entropy")]),
         (
             ["network=thesis", "hidden_sizes=8,8"],
-            [("network", "thesis", "small"), ("network.hidden_sizes", "8,8", "512")],
+            [("network.hidden_sizes", "8,8", "512"), ("network.size", "thesis", "small")],
         ),
     ],
 )
-def test_the_differences_are_what_was_set_and_not_what_follows_from_it(settings, expected):
-    assert list_differences(create_metadata(*settings)) == expected
+def test_the_stored_overrides_are_what_was_set_and_not_what_follows_from_it(settings, expected):
+    assert list(map(astuple, create_metadata(*settings).overrides)) == expected
 
 
-def test_an_agent_with_unknown_settings_has_no_differences():
-    assert list_differences(replace(create_metadata(), settings={"learner": 3})) == []
+@pytest.mark.parametrize(
+    "selection",
+    [[], ["difficulty=hard"], ["preset=thesis"], ["algorithm=q-table"], ["algorithm=cql"]],
+)
+def test_setting_a_key_to_its_default_changes_nothing(selection):
+    expected = resolve(*selection)
+    for key, value in get_field_values(expected).items():
+        if key != "rules.name":
+            assert resolve(*selection, f"{key}={format_value(value)}") == expected, key
+
+
+@pytest.mark.parametrize(
+    "path", sorted(PRETRAINED_DIRECTORY.glob("*.safetensors")), ids=lambda path: path.stem
+)
+def test_a_pretrained_agents_command_resolves_to_its_stored_configuration(path):
+    metadata = read_metadata(path)
+    assert resolve_command(metadata.command) == get_stored_config(metadata)
+
+
+def test_flappy_champion_resolves_to_the_champions_configuration(run_flappy, store, monkeypatch):
+    runs = []
+    monkeypatch.setattr(training, "run_training", runs.append)
+    run_flappy("champion", "bird")
+    expected = get_stored_config(load_agent(store, "champion").metadata)
+    assert resolve_config(runs[0].overrides) == expected
 
 
 def test_a_pasted_file_can_have_typographic_minus_signs_and_quotes(tmp_path):

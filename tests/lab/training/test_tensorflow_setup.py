@@ -21,7 +21,7 @@ except ImportError:
 def test_a_failed_load_reports_its_cause_in_one_line(tmp_path, monkeypatch, platform):
     (tmp_path / "tensorflow.py").write_text(BROKEN_PACKAGE)
     monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.delitem(sys.modules, "tensorflow")
+    monkeypatch.delitem(sys.modules, "tensorflow", raising=False)
     monkeypatch.setattr(sys, "platform", platform)
     with pytest.raises(FlappyLabError, match="DLL load failed") as error:
         load_tensorflow()
@@ -32,12 +32,25 @@ def test_a_failed_load_reports_its_cause_in_one_line(tmp_path, monkeypatch, plat
     assert ("Visual C++" in message) == (platform == "win32")
 
 
-def test_a_missing_package_names_the_platforms_without_a_build(monkeypatch):
+@pytest.mark.parametrize(
+    ("system", "machine", "expected"),
+    [
+        ("darwin", "x86_64", "no build for Intel Macs"),
+        ("win32", "ARM64", "no build for Arm Windows"),
+        ("darwin", "arm64", "not installed"),
+        ("win32", "AMD64", "not installed"),
+        ("linux", "x86_64", "not installed"),
+    ],
+)
+def test_a_missing_package_gives_the_cause_on_this_machine(monkeypatch, system, machine, expected):
     monkeypatch.setitem(sys.modules, "tensorflow", None)
-    with pytest.raises(FlappyLabError, match=r"needs TensorFlow.*Intel Macs"):
+    monkeypatch.setattr(sys, "platform", system)
+    monkeypatch.setattr("platform.machine", lambda: machine)
+    with pytest.raises(FlappyLabError, match=f"needs TensorFlow.*{expected}"):
         load_tensorflow()
 
 
+@pytest.mark.tensorflow
 def test_a_load_with_onednn_prints_nothing_and_restores_the_process_state():
     script = (
         "import gc, os, sys\n"

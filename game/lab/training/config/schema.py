@@ -1,5 +1,6 @@
 """`TrainingConfig`: everything that determines a training run, validated and stored with it."""
 
+import math
 from typing import Annotated, Any, Literal, cast
 
 import msgspec
@@ -19,8 +20,11 @@ from saves.checkpoint import CheckpointMetadata
 
 Algorithm = Literal["dqn", "ddqn", "q-table", "cql", "cloning"]
 Preset = Literal["fast", "careful", "thesis", "offline"]
+NetworkSize = Literal["small", "thesis"]
 OFFLINE_ALGORITHMS = "cql", "cloning"  # DQN and Double DQN can learn either way
 SelectionMetric = Literal["survival", "return"]
+FLOAT_BYTES = 4
+_TRANSITION_BYTES = 12  # of an entry of the replay buffer, besides its observation
 
 
 class ValidationConfig(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -29,18 +33,18 @@ class ValidationConfig(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown
     min_interval: Annotated[Timesteps, describe("The fewest steps between two validations.")]
     max_interval: Annotated[Timesteps, describe("The most steps between two validations.")]
     tick_count: Annotated[
-        int, Meta(ge=1, le=10_000), describe("The length of a validation; 38 ticks pass one pipe.")
+        int, Meta(ge=1, le=10_000), describe("The ticks of a validation; a pipe takes 38.")
     ] = 1600
     stress_gaps: GapSamplingConfig = GapSamplingConfig(narrow_gap_weight=4, extreme_gap_weight=3)
     # The stress test grows with the run, which has better checkpoints to distinguish.
     steps_per_stress_tick: Annotated[
         Timesteps, describe("The stress test gains one tick for this many steps of training.")
     ] = 300
-    max_stress_ticks: Annotated[Timesteps, describe("The longest stress test.")] = 9600
-    max_stress_crashes: Annotated[Timesteps, describe("The stress test ends at this count.")] = 3
+    max_stress_ticks: Annotated[Timesteps, describe("The most ticks of a stress test.")] = 9600
+    max_stress_crashes: Annotated[Timesteps, describe("The crashes that end a stress test.")] = 3
     metric: Annotated[
         SelectionMetric,
-        describe("What ranks the checkpoints: pipes per crash, or the real return."),
+        describe("Checkpoints are ranked by pipes per crash (survival), or by the real return."),
     ] = "survival"
 
 
@@ -51,20 +55,23 @@ class CrashSearchConfig(msgspec.Struct, frozen=True, kw_only=True, forbid_unknow
     """
 
     interval: Annotated[Timesteps, describe("The steps between two searches.")]
-    # Search the hardest gaps alone first, which is far quicker, and stop there if they crash.
-    screens_hardest_gaps: bool = False
+    screens_hardest_gaps: Annotated[
+        bool, describe("Whether a search tries the hardest gaps first, and ends if they crash.")
+    ] = False
     max_crashing_states: Annotated[
-        int, Meta(ge=1, le=100_000), describe("A search ends at this count.")
+        int, Meta(ge=1, le=100_000), describe("The crashing states that end a search.")
     ]
     max_lead_ticks: Annotated[
-        int, Meta(ge=5, le=1000), describe("From a start state to its crash.")
+        int, Meta(ge=5, le=1000), describe("The most ticks from a start state to its crash.")
     ]
     pool_size: Annotated[int, Meta(ge=1, le=100_000), describe("How many start states are kept.")]
     pool_retention: Annotated[
         float, Meta(ge=0, lt=1), describe("The fraction of the pool that survives a search.")
     ]
-    start_probability: Annotated[Fraction, describe("That an episode starts from the pool.")]
-    max_episode_steps: Annotated[Timesteps, describe("Truncates half of the environments.")]
+    start_probability: Annotated[Fraction, describe("The fraction of episodes from the pool.")]
+    max_episode_steps: Annotated[
+        Timesteps, describe("The episode length of every other environment.")
+    ]
 
 
 class TrainingConfig(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -125,6 +132,17 @@ class TrainingConfig(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_f
             return None
         return self.learner.get_loss(self.network.value_range)
 
+    @property
+    def replay_bytes(self) -> int:
+        """The memory that `learner.replay_capacity` entries take."""
+        assert isinstance(self.learner, DQNConfig)
+        observation_bytes = math.prod(self.observation.shape)
+        if not isinstance(self.observation, View):
+            observation_bytes *= FLOAT_BYTES
+        elif not self.crash_search:  # only the newest frame of a stack is stored
+            observation_bytes //= self.observation.frame_stack_size
+        return self.learner.replay_capacity * (observation_bytes + _TRANSITION_BYTES)
+
     def __post_init__(self) -> None:
         if (self.difficulty == "custom") != bool(self.custom_rules):
             raise ValueError("--rules goes with the custom difficulty, and with no other")
@@ -141,16 +159,7 @@ class TrainingConfig(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_f
 
 
 # An agent file stores these at the top level of its metadata, and the other fields in `settings`.
-_TOP_LEVEL_FIELDS = (
-    "algorithm",
-    "difficulty",
-    "custom_rules",
-    "preset",
-    "spacing",
-    "seed",
-    "observation",
-    "network",
-)
+_TOP_LEVEL_FIELDS = {*TrainingConfig.__struct_fields__} & {*CheckpointMetadata.__struct_fields__}
 
 
 def get_metadata_fields(config: TrainingConfig) -> dict[str, Any]:
