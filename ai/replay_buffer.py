@@ -35,7 +35,7 @@ class TransitionBatch(NamedTuple):
     next_observations: Array
 
 
-class Episode(NamedTuple):
+class EpisodeTransitions(NamedTuple):
     """`frames` has one entry more than the others: the newest frame of every observation."""
 
     frames: Array
@@ -166,7 +166,12 @@ class FixedReplayBuffer(ReplayBuffer):
     """Holds complete episodes, one after another in a single column. Nothing is added later."""
 
     def __init__(
-        self, episodes: Iterable[Episode], *, frame_stack_size: int, n_step: int, discount: float
+        self,
+        episodes: Iterable[EpisodeTransitions],
+        *,
+        frame_stack_size: int,
+        n_step: int,
+        discount: float,
     ) -> None:
         frames, transitions = [], []
         for episode in episodes:

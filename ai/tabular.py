@@ -64,7 +64,7 @@ class QTable:
     compute_outputs = compute_q_values
 
 
-class Episode(NamedTuple):
+class TabularEpisode(NamedTuple):
     states: States
     actions: Actions
     rewards: Array
@@ -104,7 +104,7 @@ class TabularActor(Actor[TabularConfig]):
         self._transitions = np.zeros((env.num_envs, config.max_episode_steps + 1, 3))
         self._lengths = np.zeros(env.num_envs, np.intp)
 
-    def collect_episodes(self, q_values: Array) -> list[Episode]:
+    def collect_episodes(self, q_values: Array) -> list[TabularEpisode]:
         """Take one step by the `q_values` of `self.states`. Returns the episodes that ended."""
         if self._lengths.max() >= (limit := self.config.max_episode_steps):
             raise ValueError(f"the environment must end each episode by max_episode_steps={limit}")
@@ -130,11 +130,13 @@ class TabularActor(Actor[TabularConfig]):
         actions[random_indices] = self.rng.integers(action_count, size=len(random_indices))
         return actions
 
-    def _pop_episode(self, env_index: int, terminated: bool) -> Episode:
+    def _pop_episode(self, env_index: int, terminated: bool) -> TabularEpisode:
         states, actions, rewards = self._transitions[env_index, : self._lengths[env_index]].T
         self._lengths[env_index] = -1  # the next step is the autoreset, which is discarded
         final_state = None if terminated else int(self.states[env_index])
-        return Episode(states.astype(np.intp), actions.astype(np.intp), rewards.copy(), final_state)
+        return TabularEpisode(
+            states.astype(np.intp), actions.astype(np.intp), rewards.copy(), final_state
+        )
 
 
 class TabularQLearner:
@@ -145,7 +147,7 @@ class TabularQLearner:
         self._squared_error_sum = 0.0
         self._update_count = 0
 
-    def update(self, episode: Episode, step_count: int) -> None:
+    def update(self, episode: TabularEpisode, step_count: int) -> None:
         """In reverse order, so that a terminal reward reaches the first step in a single pass."""
         discount = self._config.discount
         learning_rate = compute_tabular_learning_rate(self._config, step_count)

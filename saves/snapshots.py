@@ -1,4 +1,4 @@
-"""The snapshots of a run: earlier weights with their measured skill, beside its checkpoints.
+"""The snapshots of a run: earlier weights with their pipes per crash, beside its checkpoints.
 
 Each is an agent file whose `settings` hold only a `SnapshotInfo`. There is no index to keep
 consistent, so a kill or a damaged file costs one snapshot at most.

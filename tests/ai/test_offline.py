@@ -4,7 +4,7 @@ import pytest
 from ai.config import DQNConfig
 from ai.network import QNetworkSpec, initialize_weights
 from ai.offline import NullActor, OfflineDQN, create_offline_learner
-from ai.replay_buffer import Episode, FixedReplayBuffer, TransitionBatch
+from ai.replay_buffer import EpisodeTransitions, FixedReplayBuffer, TransitionBatch
 from tests.ai.helpers import create_dqn_config
 
 OBSERVATIONS = np.ones((2, 1), np.float32)
@@ -26,7 +26,7 @@ def train_on_bandit(algorithm, rewards_by_action, conservative_weight=0.0):
     )
     spec, rng = QNetworkSpec(), np.random.default_rng(0)
     episodes = [
-        Episode(OBSERVATIONS, np.array([action]), np.array([reward]), np.array([True]))
+        EpisodeTransitions(OBSERVATIONS, np.array([action]), np.array([reward]), np.array([True]))
         for action, reward in rewards_by_action
     ]
     weights = initialize_weights(spec.compute_weight_shapes((1,), 2), 1, rng)

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ai.replay_buffer import Episode, FixedReplayBuffer, ReplayBuffer
+from ai.replay_buffer import EpisodeTransitions, FixedReplayBuffer, ReplayBuffer
 from game.world.envs import FlappyVectorEnv
 from game.world.sight import View
 
@@ -140,7 +140,9 @@ def test_fixed_buffer_keeps_stacks_and_returns_within_each_episode():
     def create_episode(first_frame, terminated):
         count = len(terminated)
         frames = np.arange(first_frame, first_frame + count + 1)[:, None]
-        return Episode(frames, np.arange(count), 2.0 ** np.arange(count), np.array(terminated))
+        return EpisodeTransitions(
+            frames, np.arange(count), 2.0 ** np.arange(count), np.array(terminated)
+        )
 
     episodes = create_episode(10, [False, False]), create_episode(20, [False, True, False])
     buffer = FixedReplayBuffer(episodes, frame_stack_size=2, n_step=3, discount=0.5)

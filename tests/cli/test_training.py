@@ -117,3 +117,11 @@ def test_a_run_that_learned_nothing_says_what_to_try(run_flappy, arguments, advi
     result = run_flappy("train", "bird", *options.split(), *arguments)
     assert advice in result.stderr
     assert "To see it fly" not in result.stdout
+
+
+def test_a_run_that_ends_within_its_warm_up_says_so(run_flappy):
+    """Also after a resume, which refills the replay buffer."""
+    for arguments in (["--steps", 500], ["--resume", "--steps", 1000]):
+        result = run_flappy("train", "bird", *arguments)
+        assert "500 steps, which were all warm-up" in result.stderr
+        assert "flappy watch" not in result.stdout

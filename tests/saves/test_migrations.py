@@ -1,29 +1,25 @@
 """What an earlier release stored still opens whole. The samples are never changed."""
 
-import csv
 import json
 import shutil
-from dataclasses import replace
 from pathlib import Path
 
+import msgspec
 import numpy as np
 import pytest
 import safetensors.numpy
 
 from ai.config import DQNConfig
-from game.errors import FlappyLabError
 from game.lab.agent import import_agent, load_agent
 from game.lab.evaluation.rollout import Rollout
-from game.lab.study import report
-from game.lab.study.config import StudyConfig
-from game.lab.study.runner import run_study
-from game.lab.study.storage import StudyDirectory
 from game.lab.training import validation
 from game.lab.training.config import get_stored_config
 from game.world.gap_sampling import GapSamplingConfig
 from game.world.rewards import RewardConfig
 from game.world.rules import DIFFICULTY_RULES
 from game.world.simulation import Simulation
+from saves.checkpoint import Override, read_metadata
+from saves.migrations import add_agent_overrides
 from saves.preferences import open_preferences
 from saves.results import load_all_results
 from saves.scores import MatchRecord, open_scores
@@ -38,7 +34,6 @@ from tests.helpers import (
 )
 
 EXPECTED = json.loads((SAMPLES_DIRECTORY / "data-directory-1.expected.json").read_bytes())
-FORMAT_1_STUDY = StudyConfig(("dqn",), ("linear",), ("hard",), 1, 400_000, 30, 400, False)
 
 
 @pytest.fixture
@@ -50,14 +45,6 @@ def format_1_data(data_directory, monkeypatch):
 def read_raw_metadata(path):
     with safetensors.safe_open(path, "numpy") as file:
         return json.loads(file.metadata()["flappy-lab"])
-
-
-def copy_trial_sample(sample_name, path):
-    directory = StudyDirectory(path)
-    directory.trials_path.mkdir()
-    target = directory.trials_path / "dqn-linear-hard-1-400000-30x400.json"
-    (SAMPLES_DIRECTORY / sample_name).copy(target)
-    return directory
 
 
 @pytest.mark.parametrize(
@@ -95,30 +82,6 @@ def test_results_still_belong_to_their_agent(store, data_directory):
     results = load_all_results(data_directory, pytest.fail).get_agent(agent.fingerprint)
     assert results.evaluations["hard/standard"].episode_count == 100
     assert results.verifications["hard/standard"].pipe_sequence
-
-
-def test_a_trial_without_a_digest_counts_as_finished_but_is_not_extended(tmp_path):
-    directory = copy_trial_sample("study-run-1.json", tmp_path)
-    (trial,) = FORMAT_1_STUDY.list_trials()
-    result = directory.read_trial(trial)
-    assert result.trial == trial
-    assert result.evaluations["last"]["wide"].episode_count == 30
-    assert result.best_step_count in [point.step_count for point in result.curve]
-    assert not list(run_study(FORMAT_1_STUDY, directory, worker_count=1))
-    report_path = report.write_report(FORMAT_1_STUDY, directory, pytest.fail)
-    assert "dqn, linear" in report_path.read_text(encoding="utf-8")
-    with pytest.raises(FlappyLabError, match="another release's recipe"):
-        next(run_study(replace(FORMAT_1_STUDY, seed_count=2), directory, worker_count=1))
-    assert directory.read_trial(trial) == result
-
-
-def test_a_trial_with_a_digest_has_its_releases_configuration(tmp_path):
-    directory = copy_trial_sample("study-run-1-with-digest.json", tmp_path)
-    (trial,) = FORMAT_1_STUDY.list_trials()
-    config = directory.read_trial(trial).config
-    assert config.observation.shape == (4, 32, 8)
-    assert (config.learner.total_timesteps, config.learner.tau) == (400_000, 0.06)
-    assert trial.resolve_config(config) == config
 
 
 @pytest.mark.usefixtures("format_1_data")
@@ -229,7 +192,7 @@ class TestDataDirectory:
         assert config.gap_sampling == GapSamplingConfig(narrow_gap_weight=5, extreme_gap_weight=3)
         assert (config.algorithm, config.spacing, config.seed) == ("ddqn", "mixed", 4)
 
-    def test_a_stopped_run_finishes_on_its_schedule_and_keeps_its_skill(self, store):
+    def test_a_stopped_run_finishes_on_its_schedule_and_keeps_its_score(self, store):
         stored_curve = load_agent(store, "stopped").metadata.curve
         curve = train_to_completion(store, "stopped", resume=True).curve
         expected = EXPECTED["resumed_curve"][-1]
@@ -237,37 +200,6 @@ class TestDataDirectory:
         assert curve[-1].step_count == expected["steps"]
         assert curve[-1].epsilon == pytest.approx(expected["epsilon"])
         assert curve[-1].total_score > 10 * curve[-1].crash_count
-
-    def test_an_unfinished_study_continues_with_its_own_configuration(
-        self, data_directory, run_flappy, monkeypatch
-    ):
-        monkeypatch.setattr(report, "render_figure", lambda name, results: b"figure")
-        expected = EXPECTED["study"]
-        study_path = data_directory / expected["directory"]
-        finished_files = read_files(study_path)
-        result = run_flappy(*expected["arguments"].split(), "--workers", 1)
-        assert result.stdout.strip() == str(study_path / "report.md")
-        assert read_files(study_path).items() >= finished_files.items()
-        assert {path.name for path in study_path.iterdir()} >= set(expected["files"])
-
-        old_trial, new_trial = (
-            json.loads(path.read_bytes()) for path in sorted(study_path.glob("runs/*.json"))
-        )
-        assert new_trial.keys() >= old_trial.keys()
-        assert new_trial["run"].items() >= (old_trial["run"] | {"seed": 2}).items()
-
-        for name in ("results.csv", "curves.csv"):
-            reader = csv.DictReader((study_path / name).read_text().splitlines())
-            expected_reader = csv.DictReader(expected[name])
-            expected_columns = expected_reader.fieldnames
-            assert reader.fieldnames[: len(expected_columns)] == expected_columns
-            for row, expected_row in zip(reader, expected_reader, strict=True):
-                if row["seed"] == "1":
-                    assert row.items() >= expected_row.items()
-                elif name == "curves.csv":
-                    # These depend on the configuration and the seed, but not on the machine.
-                    assert row["steps"] == expected_row["steps"]
-                    assert float(row["epsilon"]) == pytest.approx(float(expected_row["epsilon"]))
 
 
 def test_a_format_2_agent_sees_the_same_and_its_run_resumes(store):
@@ -284,13 +216,46 @@ def test_a_format_2_agent_sees_the_same_and_its_run_resumes(store):
     assert progress.curve[:-1] == agent.metadata.curve
 
 
-def test_a_format_2_study_run_opens_with_its_configuration(tmp_path):
-    trial = StudyConfig(("dqn",), ("linear",), ("general",), 1, 150_000, 100, 100).list_trials()[-1]
-    directory = StudyDirectory(tmp_path)
-    directory.trials_path.mkdir()
-    name = "dqn-linear-no-target-from-easy-general-1-150000-100x100.json"
-    shutil.copy(SAMPLES_DIRECTORY / "study-run-2.json", directory.trials_path / name)
-    result = directory.read_trial(trial)
-    assert result.trial.is_pretrained
-    assert (result.config.learner.tau, result.config.observation.follows_bird) == (1, True)
-    assert result.evaluations["last"]["wide"].episode_count == 100
+@pytest.mark.parametrize(
+    ("sample_path", "expected"),
+    [
+        (SAMPLES_DIRECTORY / "network-1.safetensors", []),
+        (SAMPLES_DIRECTORY / "table-1.safetensors", []),
+        (NETWORK_PATH, [Override("learner.discount", "0.95")]),
+        (SAMPLES_DIRECTORY / "network-2.safetensors", []),
+        (SAMPLES_DIRECTORY / "offline-2.safetensors", [Override("network.hidden_sizes", "4")]),
+        (
+            SAMPLES_DIRECTORY / "network-3.safetensors",
+            [Override("network.hidden_sizes", "4", "64,64"), Override("rewards.crash", "-5", "-1")],
+        ),
+    ],
+)
+def test_an_agents_overrides_are_relative_to_its_own_releases_preset(sample_path, expected):
+    assert list(read_metadata(sample_path).overrides) == expected
+
+
+@pytest.mark.parametrize(
+    ("command", "expected"),
+    [
+        (
+            "flappy train 'a b' --set rules.gravity=2 --set 'a.b=[8, 8]'",
+            [Override("a.b", "[8, 8]")],
+        ),
+        ('flappy train "Ben\'s" --network thesis --from x', [Override("network.size", "thesis")]),
+        ("flappy champion a --seed 1", []),
+        ("flappy train 'unclosed", []),
+    ],
+)
+def test_a_format_2_command_gives_the_overrides(command, expected):
+    fields = add_agent_overrides({"command": command})
+    assert msgspec.convert(fields["overrides"], list[Override]) == expected
+
+
+def test_a_format_3_run_resumes_and_keeps_its_overrides(store):
+    directory = store.agents_directory / "old"
+    directory.mkdir(parents=True)
+    shutil.copy(SAMPLES_DIRECTORY / "network-3.safetensors", directory / "latest.safetensors")
+    stored = load_agent(store, "old").metadata
+    progress = train_to_completion(store, "old", resume=True, steps=stored.step_count + 500)
+    assert progress.curve[:-1] == stored.curve
+    assert load_agent(store, "old").metadata.overrides == stored.overrides

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from ai.config import DQNConfig
-from ai.replay_buffer import Episode, FixedReplayBuffer
+from ai.replay_buffer import EpisodeTransitions, FixedReplayBuffer
 from game.errors import FlappyLabError
 from game.lab.evaluation.metrics import format_pipes_per_crash
 from game.lab.recordings import (
@@ -36,6 +36,7 @@ from game.world.rewards import compute_rewards
 from game.world.rules import TICKS_PER_SECOND, GameVariant, RuleSet
 from game.world.sight import View
 from saves.checkpoint import DatasetSummary
+from saves.outputs import WarningHandler
 
 DATASET_FILE_NAME = "dataset" + SUFFIX  # the copy beside a run's checkpoints, for resuming
 MAX_STEP_COUNT = 2_000_000
@@ -50,8 +51,6 @@ _STATE_DTYPE = np.dtype(
         ("clearance", np.int16),
     ]
 )
-
-type WarningHandler = Callable[[str], object]
 
 
 class PlayerHistory(NamedTuple):
@@ -126,8 +125,8 @@ def describe_dataset(summary: DatasetSummary) -> str:
     players = {0: "human", summary.episode_count: "simulated"}
     player = players.get(summary.simulated_episode_count, "human and simulated")
     minutes = summary.step_count / STEPS_PER_MINUTE
-    skill = format_pipes_per_crash(summary.total_score, summary.crash_count)
-    return f"{minutes:,.1f} minutes of {player} play at {skill} pipes per crash"
+    pipes_per_crash = format_pipes_per_crash(summary.total_score, summary.crash_count)
+    return f"{minutes:,.1f} minutes of {player} play at {pipes_per_crash} pipes per crash"
 
 
 def group_demonstrations(store: RecordingStore) -> dict[str, list[HistoryEntry]]:
@@ -226,7 +225,9 @@ def _simulate_trajectory(recording: EpisodeRecording) -> Trajectory:
     return Trajectory(apply_result(recording, episode), states[: tick + 1])
 
 
-def _render_episode(trajectory: Trajectory, config: TrainingConfig, view: View) -> Episode:
+def _render_episode(
+    trajectory: Trajectory, config: TrainingConfig, view: View
+) -> EpisodeTransitions:
     renderer = get_frame_renderer(view, get_pipe_schedule(config.rules))
     states = trajectory.states
     chunks = np.split(states, range(_RENDER_CHUNK_SIZE, len(states), _RENDER_CHUNK_SIZE))
@@ -235,4 +236,4 @@ def _render_episode(trajectory: Trajectory, config: TrainingConfig, view: View) 
         config.rewards, states["scored"][1:], states["clearance"][1:]
     )
     actions = np.frombuffer(trajectory.recording.actions, np.uint8)
-    return Episode(np.concatenate(frames), actions, rewards, terminated)
+    return EpisodeTransitions(np.concatenate(frames), actions, rewards, terminated)

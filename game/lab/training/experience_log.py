@@ -10,7 +10,7 @@ from game.errors import FlappyLabError
 from game.lab.evaluation.recorder import resolve_output_path
 from game.lab.recordings import write_recordings
 from game.lab.training.config import TrainingConfig
-from game.lab.training.dataset import MAX_STEP_COUNT, WarningHandler
+from game.lab.training.dataset import MAX_STEP_COUNT
 from game.world.envs import Array, FlappyVectorEnv, Info, assign_spacings
 from game.world.episode import EpisodeSpec
 from game.world.recording import (
@@ -20,6 +20,7 @@ from game.world.recording import (
     recompute_result,
 )
 from game.world.rules import GameVariant
+from saves.outputs import WarningHandler
 
 MAX_EPISODE_TICKS = 80_000  # under any rules, fewer than MAX_FIXED_PIPES appear in this time
 

@@ -6,11 +6,12 @@ from game.errors import FlappyLabError
 from game.lab.agent import Agent
 from game.lab.training.config.resolve import resolve_config
 from game.lab.training.config.schema import OFFLINE_ALGORITHMS, TrainingConfig, get_stored_config
-from game.lab.training.dataset import DATASET_FILE_NAME, Dataset, WarningHandler, load_dataset
+from game.lab.training.dataset import DATASET_FILE_NAME, Dataset, load_dataset
 from game.lab.training.options import TrainingOptions
 from game.world.rules import CustomRules
 from game.world.sight import View
 from saves.checkpoint import CheckpointMetadata
+from saves.outputs import WarningHandler
 
 DEFAULT_ALGORITHM = "cql"  # docs/results.md compares the four
 

@@ -1,8 +1,8 @@
-"""Chooses the snapshots of a run, so that they are evenly spaced in measured skill.
+"""Chooses the snapshots of a run, so that they are evenly spaced in log pipes per crash.
 
-Every validated checkpoint is a snapshot at no cost. Skill rises far faster than validations follow
+Every validated checkpoint is a snapshot at no cost. The score rises faster than validations follow
 each other, so the weights between two of them are kept in memory as candidates. Short tests then
-bisect the largest differences in skill. Nothing here draws from the run's random streams.
+bisect the largest differences in score. Nothing here draws from the run's random streams.
 """
 
 import bisect
@@ -15,7 +15,7 @@ from ai.network import Weights
 from game.errors import USER_ERRORS
 from game.lab.agent import Agent
 from game.lab.evaluation.metrics import compute_pipes_per_crash
-from game.lab.training.skill_test import run_skill_test
+from game.lab.training.validation import run_short_evaluation
 from saves.checkpoint import Checkpoint
 from saves.snapshots import MAX_SNAPSHOT_COUNT, SnapshotInfo, SnapshotStore
 
@@ -23,24 +23,24 @@ MAX_TIME_FRACTION = 0.06  # of the run's duration so far; above it, the short te
 MAX_DISK_BYTES = 32 * 2**20  # a large network therefore keeps fewer snapshots
 MAX_CANDIDATE_BYTES = 16 * 2**20
 _TEST_EPISODE_COUNT, _TEST_MAX_SCORE = 48, 5
-_SKILL_OFFSET = 0.3  # in pipes per crash; it makes the logarithm of 0 pipes finite
-# The rest are on the scale of `compute_log_skill`.
-_MAX_TESTED_SKILL = math.log(100)  # a short test cannot distinguish better agents
-_MAX_SKILL_GAP = 0.4  # a larger difference between consecutive measurements is bisected
-_MIN_SKILL_GAP = 0.12  # a candidate this close to a snapshot is not saved
+_SCORE_OFFSET = 0.3  # in pipes per crash; it makes the logarithm of 0 pipes finite
+# The rest are on the scale of `compute_log_score`.
+_MAX_TESTED_SCORE = math.log(100)  # a short test cannot distinguish better agents
+_MAX_SCORE_GAP = 0.4  # a larger difference between consecutive measurements is bisected
+_MIN_SCORE_GAP = 0.12  # a candidate this close to a snapshot is not saved
 
 
-def compute_log_skill(info: SnapshotInfo) -> float:
-    return math.log(compute_pipes_per_crash(info.total_score, info.crash_count) + _SKILL_OFFSET)
+def compute_log_score(info: SnapshotInfo) -> float:
+    return math.log(compute_pipes_per_crash(info.total_score, info.crash_count) + _SCORE_OFFSET)
 
 
 def find_redundant_snapshot(snapshots: Sequence[SnapshotInfo]) -> SnapshotInfo:
-    """Return the one closest in skill to another, or in steps on a tie. Never the first or last."""
+    """Return the one closest in score to another, or in steps on a tie. Never the first or last."""
 
     def compute_distance(info: SnapshotInfo) -> tuple[float, float]:
         return min(
             (
-                round(abs(compute_log_skill(info) - compute_log_skill(other)), 1),
+                round(abs(compute_log_score(info) - compute_log_score(other)), 1),
                 abs(math.log1p(info.step_count) - math.log1p(other.step_count)),
             )
             for other in snapshots
@@ -75,8 +75,8 @@ class SnapshotRecorder:
                 else:  # of steps that a kill has lost, or of an earlier run in this directory
                     store.delete_snapshot(info)
             store.delete_partial_files()
-        # The log skill of every measured step count, whether or not its weights were saved.
-        self._skills = {info.step_count: compute_log_skill(info) for info in self._snapshots}
+        # The log score of every measured step count, whether or not its weights were saved.
+        self._log_scores = {info.step_count: compute_log_score(info) for info in self._snapshots}
         self._candidates: dict[int, Weights] = {}  # by step count, in increasing order
         self._test: Iterator[None] | None = None  # the short test in progress
         self._has_work = False  # the tests begin after a validation, so they cannot delay the first
@@ -86,9 +86,9 @@ class SnapshotRecorder:
     def record_update(self, step_count: int, get_weights: Callable[[], Weights]) -> None:
         """Call after each update. The first hundred are all candidates, and later ones 2% apart."""
         self._update_count += 1
-        is_skilled = max(self._skills.values(), default=0) >= _MAX_TESTED_SKILL
+        has_max_score = max(self._log_scores.values(), default=0) >= _MAX_TESTED_SCORE
         is_due = self._update_count >= self._next_candidate_update
-        if is_skilled or not is_due or not self._max_candidate_count:
+        if has_max_score or not is_due or not self._max_candidate_count:
             return
         self._next_candidate_update = self._update_count + self._update_count // 50
         with self._count_time():
@@ -106,7 +106,7 @@ class SnapshotRecorder:
             crash_count=metrics.crash_count,
         )
         with self._count_time():
-            self._skills[info.step_count] = compute_log_skill(info)
+            self._log_scores[info.step_count] = compute_log_score(info)
             self._has_work = True
             self._save_snapshot(info, checkpoint.weights)
 
@@ -131,10 +131,12 @@ class SnapshotRecorder:
     def _start_next_test(self) -> None:
         """Take the middle candidate of the largest gap, and free those of the small gaps."""
         intervals = []
-        for start, stop in pairwise(sorted(self._skills)):
-            first, second = (min(self._skills[step], _MAX_TESTED_SKILL) for step in (start, stop))
+        for start, stop in pairwise(sorted(self._log_scores)):
+            first, second = (
+                min(self._log_scores[step], _MAX_TESTED_SCORE) for step in (start, stop)
+            )
             steps = [step for step in self._candidates if start < step < stop]
-            if steps and abs(second - first) > _MAX_SKILL_GAP:
+            if steps and abs(second - first) > _MAX_SCORE_GAP:
                 intervals.append((abs(second - first), steps[len(steps) // 2]))
                 continue
             for step in steps:
@@ -149,11 +151,11 @@ class SnapshotRecorder:
             agent = Agent(Checkpoint(self._metadata, weights))
         except ValueError:  # the weights have diverged, which the trainer reports
             return
-        result = yield from run_skill_test(agent, _TEST_EPISODE_COUNT, _TEST_MAX_SCORE)
+        result = yield from run_short_evaluation(agent, _TEST_EPISODE_COUNT, _TEST_MAX_SCORE)
         info = SnapshotInfo(step_count=step_count, **result._asdict())
-        skill = self._skills[step_count] = compute_log_skill(info)
-        gaps = (abs(skill - compute_log_skill(other)) for other in self._snapshots)
-        if step_count == min(self._skills) or min(gaps, default=math.inf) >= _MIN_SKILL_GAP:
+        score = self._log_scores[step_count] = compute_log_score(info)
+        gaps = (abs(score - compute_log_score(other)) for other in self._snapshots)
+        if step_count == min(self._log_scores) or min(gaps, default=math.inf) >= _MIN_SCORE_GAP:
             self._save_snapshot(info, weights)
 
     def _save_snapshot(self, info: SnapshotInfo, weights: Weights) -> None:

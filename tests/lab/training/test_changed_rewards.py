@@ -19,6 +19,6 @@ def test_a_reward_for_crashing_turns_the_champion_into_an_agent_that_crashes_at_
     first, best = progress.curve[0], load_agent(store, "bird").metadata.metrics
     assert first.total_score > 0
     assert best.total_score < first.total_score / 10
-    # At a discount of 0.985, the return averages 0.7 over a flight of 50 ticks.
+    # At a discount of 0.985, the return averages 0.7 over an episode of 50 ticks.
     assert best.discounted_return > 0.7 > first.discounted_return
     assert progress.diagnosis == ""

@@ -4,8 +4,8 @@ from game.lab.training.config.resolve import resolve_config
 from game.lab.training.diagnosis import diagnose_run, has_diverged
 from tests.helpers import create_metrics
 
-SKILLED = create_metrics(total_score=5000, crash_count=3)
-UNSKILLED = create_metrics(total_score=170, crash_count=128)
+HIGH_SCORING = create_metrics(total_score=5000, crash_count=3)
+LOW_SCORING = create_metrics(total_score=170, crash_count=128)
 EXPLODED = create_metrics(total_score=0, crash_count=128, loss=1e12)
 OVERESTIMATING = create_metrics(total_score=0, crash_count=128, predicted_value=1e6)
 
@@ -13,11 +13,11 @@ OVERESTIMATING = create_metrics(total_score=0, crash_count=128, predicted_value=
 @pytest.mark.parametrize(
     ("overrides", "curve", "is_diverged", "expected"),
     [
-        ({}, [SKILLED, EXPLODED], True, "loss reached 1e+12. Try a lower learning rate"),
-        ({}, [OVERESTIMATING, UNSKILLED], True, "diverged"),
-        ({"learning_rate": 1}, [UNSKILLED], False, "Try a lower learning rate"),
-        ({"steps": 100}, [UNSKILLED], False, "Try more steps"),
-        ({}, [UNSKILLED], False, "another seed"),
+        ({}, [HIGH_SCORING, EXPLODED], True, "loss reached 1e+12. Try a lower learning rate"),
+        ({}, [OVERESTIMATING, LOW_SCORING], True, "diverged"),
+        ({"learning_rate": 1}, [LOW_SCORING], False, "Try a lower learning rate"),
+        ({"steps": 100}, [LOW_SCORING], False, "Try more steps"),
+        ({}, [LOW_SCORING], False, "another seed"),
     ],
 )
 def test_a_failed_run_is_diagnosed_with_advice(overrides, curve, is_diverged, expected):
@@ -26,8 +26,10 @@ def test_a_failed_run_is_diagnosed_with_advice(overrides, curve, is_diverged, ex
     assert expected in diagnose_run(config, curve)
 
 
-@pytest.mark.parametrize("curve", [[UNSKILLED, SKILLED], [EXPLODED, SKILLED], [SKILLED, UNSKILLED]])
-def test_a_run_with_a_skilled_checkpoint_and_no_lasting_divergence_has_no_diagnosis(curve):
+@pytest.mark.parametrize(
+    "curve", [[LOW_SCORING, HIGH_SCORING], [EXPLODED, HIGH_SCORING], [HIGH_SCORING, LOW_SCORING]]
+)
+def test_a_run_with_a_high_scoring_checkpoint_and_no_lasting_divergence_has_no_diagnosis(curve):
     assert diagnose_run(resolve_config({}), curve) == ""
 
 

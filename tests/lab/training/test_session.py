@@ -69,7 +69,7 @@ def assert_newest_weights_are_best(store, step_count):
     assert best.compute_fingerprint() == latest.compute_fingerprint()
 
 
-def test_the_fast_preset_learns_general_and_resumes_without_losing_the_skill(store):
+def test_the_fast_preset_learns_general_and_resumes_without_losing_its_score(store):
     total_timesteps = FAST.learner.total_timesteps // 3
     stopped = train_until_step(store, 0.8 * total_timesteps, "bird", seed=3, steps=total_timesteps)
     finished = train_to_completion(store, "bird", resume=True)

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from game.lab.agent import load_agent
 from game.lab.training import snapshots
-from game.lab.training.skill_test import SkillTestResult
-from game.lab.training.snapshots import SnapshotRecorder, compute_log_skill, find_redundant_snapshot
+from game.lab.training.snapshots import SnapshotRecorder, compute_log_score, find_redundant_snapshot
+from game.lab.training.validation import ScoreTotals
 from saves.checkpoint import Checkpoint, read_checkpoint
 from saves.snapshots import MAX_SNAPSHOT_COUNT, SnapshotInfo, SnapshotStore, has_snapshots
 from tests.helpers import (
@@ -29,16 +29,16 @@ def list_step_counts(store, name):
 
 
 def compute_result(step_count):
-    """Skill is 0 until update 40, and then doubles every 6 updates."""
-    skill = 0 if step_count < 40 else min(0.2 * 2 ** ((step_count - 40) / 6), 2000)
-    return SkillTestResult(round(skill * 10), 10)
+    """The score is 0 until update 40, and then doubles every 6 updates."""
+    score = 0 if step_count < 40 else min(0.2 * 2 ** ((step_count - 40) / 6), 2000)
+    return ScoreTotals(round(score * 10), 10)
 
 
 def record_simulated_run(directory, monkeypatch, test_seconds=0.0):
     """One step is one update and takes 1 s. Returns the store and the run's duration."""
     seconds = 0.0
 
-    def run_skill_test(agent, *args):
+    def run_short_evaluation(agent, *args):
         nonlocal seconds
         seconds += test_seconds
         yield
@@ -52,7 +52,7 @@ def record_simulated_run(directory, monkeypatch, test_seconds=0.0):
         metadata = load_sample_agent(NETWORK_PATH, step_count=step_count, curve=(metrics,)).metadata
         return Checkpoint(metadata, get_weights(step_count))
 
-    monkeypatch.setattr(snapshots, "run_skill_test", run_skill_test)
+    monkeypatch.setattr(snapshots, "run_short_evaluation", run_short_evaluation)
     store = SnapshotStore(directory)
     recorder = SnapshotRecorder(store, create_checkpoint(0), lambda: seconds)
     for step_count in range(1, 1101):
@@ -64,14 +64,14 @@ def record_simulated_run(directory, monkeypatch, test_seconds=0.0):
     return store, seconds
 
 
-def test_snapshots_resolve_a_jump_in_skill_between_two_validations(tmp_path, monkeypatch):
+def test_snapshots_resolve_a_jump_in_score_between_two_validations(tmp_path, monkeypatch):
     store, _ = record_simulated_run(tmp_path, monkeypatch)
     infos = store.list_snapshots()
     assert len(infos) == MAX_SNAPSHOT_COUNT
     assert (infos[0].step_count, infos[-1].step_count) == (0, 1100)
-    skills = [compute_log_skill(info) for info in infos if info.total_score <= 1000]
-    assert len(skills) >= 14
-    assert all(0.1 < later - earlier < 0.75 for earlier, later in pairwise(skills))
+    log_scores = [compute_log_score(info) for info in infos if info.total_score <= 1000]
+    assert len(log_scores) >= 14
+    assert all(0.1 < later - earlier < 0.75 for earlier, later in pairwise(log_scores))
     for info, path in zip(infos, store.list_paths(), strict=True):
         assert read_checkpoint(path).weights["0/bias"][0] == info.step_count
 
@@ -99,7 +99,7 @@ def test_the_first_and_the_newest_snapshot_are_never_redundant(scores):
 
 def test_snapshots_do_not_change_the_agent(store, short_training, monkeypatch):
     monkeypatch.setattr(snapshots, "MAX_TIME_FRACTION", 1)
-    monkeypatch.setattr(snapshots, "_MAX_SKILL_GAP", -1)  # every candidate is tested
+    monkeypatch.setattr(snapshots, "_MAX_SCORE_GAP", -1)  # every candidate is tested
     train_to_completion(store, "with", steps=2000)
     monkeypatch.setattr(SnapshotRecorder, "record_update", lambda *_: None)
     monkeypatch.setattr(SnapshotRecorder, "record_validation", lambda *_: None)
