@@ -4,9 +4,9 @@ import pytest
 
 from ai.tabular import (
     Discretizer,
-    Episode,
     QTable,
     TabularActor,
+    TabularEpisode,
     TabularQLearner,
     TabularQLearning,
 )
@@ -29,7 +29,7 @@ def create_learner(table, **overrides):
 
 
 def create_episode(states, actions, rewards, final_state=None):
-    return Episode(np.array(states), np.array(actions), np.array(rewards), final_state)
+    return TabularEpisode(np.array(states), np.array(actions), np.array(rewards), final_state)
 
 
 def create_actor(env, **overrides):
