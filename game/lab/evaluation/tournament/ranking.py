@@ -79,9 +79,6 @@ class RankingRow:
         return "; ".join(filter(None, notes))
 
 
-Standing = RankingRow
-
-
 def get_bounds(figure: PipesPerCrash) -> tuple[_Bound, _Bound]:
     """Return the comparable ends of an interval. Among unlimited figures, fewer crashes win."""
     if figure.crash_probability is None:
@@ -123,7 +120,7 @@ def describe_ties(rows: Sequence[RankingRow]) -> list[str]:
     if all(row.exact for row in tied_rows):
         return ["= marks a tie: the exact figures are equal."]
     return [
-        "= marks a tie: each of its rows overlaps another of them, in interval or exact figure."
+        "= marks a tie: a row's interval, or exact figure, overlaps that of another with its rank."
     ]
 
 

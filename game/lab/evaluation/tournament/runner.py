@@ -64,10 +64,6 @@ class TournamentProgress:
     def is_finished(self) -> bool:
         return not self.current_name
 
-    @property
-    def standings(self) -> list[RankingRow]:
-        return self.rows
-
 
 class _Entrant:
     """The measurements of one policy, which equal agents share."""
