@@ -71,12 +71,15 @@ def create_window(
     initialize_display()
     app = App(store)
     app.seed = seed
-    variant = GameVariant(policy.rule_set) if isinstance(policy, Agent) else app.profile.variant
-    app.profile.variant = resolve_variant(variant, difficulty, spacing, custom_rules)
+    variant = GameVariant("general") if route is Route.WATCH else app.profile.variant
+    if isinstance(policy, Agent):
+        variant = GameVariant(policy.rule_set)
+    variant = resolve_variant(variant, difficulty, spacing, custom_rules)
     if route is Route.WATCH:
-        arguments = policy, pipes, app.profile.variant
-    elif route is Route.VERSUS:
-        arguments = (policy,)
+        arguments = policy, pipes, variant
+    else:
+        app.profile.variant = variant
+        arguments = (policy,) if route is Route.VERSUS else arguments
     app.open_screen(Route.MENU)
     if route is not Route.MENU:
         app.open_screen(route, *arguments)

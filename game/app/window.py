@@ -179,7 +179,7 @@ class Window:
         if other_paths and not screen.handle_dropped_files(other_paths):
             self.app.notifications.show_error(
                 f"{other_paths[0].name} is not a recorded game ({RECORDING_SUFFIX}). "
-                "To import an agent, drop it on the Agents screen."
+                "To import an AI, drop it on Your AIs."
             )
         if recording_paths:
             receive_files(self.app, recording_paths)

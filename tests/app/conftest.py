@@ -68,6 +68,8 @@ def truncated_lines(monkeypatch):
         bound = inspect.signature(DRAW_TEXT).bind(canvas, *args, **kwargs)
         bound.apply_defaults()
         line, size, face, width = itemgetter("text", "size", "face", "width")(bound.arguments)
+        if isinstance(position := bound.arguments["position"], pygame.FRect):
+            width = min(width, position.w)
         pixel_width = canvas.measure_text_width(line, size, face) * canvas.scale
         if pixel_width > canvas.to_pixel_length(width):
             lines.add(line)
