@@ -1,99 +1,146 @@
 """Trains the fast preset on General with one part removed at a time, and prints a table.
 
-Nothing here is timed, so it uses every core.
+Each run is measured twice: by its steps to the thesis's mean, and by the exact pipes per crash of
+its last weights on Hard's pipes, which are General's narrowest. The table gives geometric means,
+and the ratio to the whole preset on the same seeds with its 95% interval.
 """
 
+import json
 import math
-import statistics
-from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
 
 import click
-from msgspec.structs import replace
+import numpy as np
+from scipy import stats
 
-from benchmarks.common import REPORTED_TRAINING_SEED, RUN_NAME, create_temporary_store
+from benchmarks.common import RUN_NAME
 from benchmarks.skill import THESIS_MEANS
 from game.jobs import run_to_completion
-from game.lab.agent import load_agent
+from game.lab.agent import Agent
 from game.lab.analysis.reachability import verify_policy
-from game.lab.evaluation.metrics import compute_pipes_per_crash
+from game.lab.evaluation.metrics import get_exact_pipes_per_crash
+from game.lab.evaluation.rollout import Rollout
 from game.lab.study.report import format_markdown_table
-from game.lab.training.config import TrainingConfig
-from game.lab.training.config.presets import FAST
-from game.lab.training.config.resolve import apply_overrides
+from game.lab.training.algorithms import create_algorithm
+from game.lab.training.config.parse import parse_settings
+from game.lab.training.config.resolve import resolve_config
 from game.lab.training.initialization import create_initial_checkpoint
-from game.lab.training.session import TrainingSession
-from game.world.gap_sampling import GapSamplingConfig
-from game.world.rules import GameVariant
+from game.world.rules import GameRules, GameVariant
+from game.world.simulation import Simulation
+from saves.checkpoint import Checkpoint
 
+TUNING_TRAINING_SEED, TUNING_EPISODE_SEED = 101, 10_000_000
+PROBE_INTERVAL = 6400  # in steps
+PROBE_EPISODE_COUNT, PROBE_TICK_COUNT, PROBE_PIPE_COUNT = 128, 800, 2400
+MAX_PIPES_PER_CRASH = 1e9  # also stands for an agent that never crashes
 
-def change_section(section: str, **fields: object) -> TrainingConfig:
-    return replace(FAST, **{section: replace(getattr(FAST, section), **fields)})
-
-
+# Each part, and the `--set` values that remove it.
 ABLATIONS = {
-    "Nothing": FAST,
-    "Following the bird": change_section("observation", follows_bird=False, top=0, bottom=404),
-    "The frame difference": change_section("network", frame_difference_scale=0),
-    "Cross-entropy (squared error instead)": change_section("network", value_range=None),
-    "The dueling head": change_section("network", dueling=False),
-    "Advantage learning": change_section("learner", action_gap_scale=0),
-    "n-step returns": change_section("learner", n_step=1),
-    "The target network": change_section("learner", tau=1),
-    "The moving average": change_section("learner", ema_rate=1),
-    "Learning rate annealing": change_section("learner", final_learning_rate_fraction=1),
-    "Weight decay": change_section("learner", weight_decay=0),
-    "Exploration": change_section("learner", epsilon_schedule="greedy"),
-    "The collision margin": change_section("rewards", collision_margin=0),
-    "The proximity penalty": change_section("rewards", proximity_penalty=0),
-    "Oversampling hard gaps": replace(FAST, gap_sampling=GapSamplingConfig()),
+    "Nothing": "",
+    "Following the bird": "follows_bird=false top=0 bottom=404",
+    "The frame difference": "frame_difference_scale=0",
+    "Cross-entropy (squared error instead)": "loss=squared_error",
+    "The dueling head": "dueling=false",
+    "Advantage learning": "advantage=0",
+    "n-step returns": "n_step=1",
+    "The target network": "target_network=false",
+    "The moving average": "ema_rate=1",
+    "Learning rate annealing": "final_learning_rate_fraction=1",
+    "Weight decay": "weight_decay=0",
+    "Exploration": "exploration=greedy",
+    "The spread of epsilon": "per_env_epsilon_ratio=1 epsilon=0.1",
+    "The collision margin": "collision_margin=0",
+    "The proximity penalty": "proximity_penalty=0",
+    "Oversampling hard gaps": "gap_sampling.narrow_gap_weight=1 "
+    "gap_sampling.extreme_gap_weight=1 gap_sampling.extreme_gap_offset=0",
 }
 
 
-def run_ablation(config: TrainingConfig) -> tuple[float, int]:
-    """Return the steps to the thesis's mean in validation, and the crashing states on Hard."""
-    with create_temporary_store() as store:
-        checkpoint = create_initial_checkpoint(RUN_NAME, config)
-        directory = store.get_new_directory(RUN_NAME)
-        progress = run_to_completion(
-            TrainingSession(directory, checkpoint, is_single_threaded=True).run()
-        )
-        search = run_to_completion(verify_policy(load_agent(store, RUN_NAME), GameVariant("hard")))
-    skilled_steps = (
-        point.step_count
-        for point in progress.curve
-        if compute_pipes_per_crash(point.total_score, point.crash_count) > THESIS_MEANS["general"]
+class RunResult(NamedTuple):
+    removed: str
+    seed: int
+    steps: int
+    steps_to_mean: int | None  # None if no probe passed
+    pipes_per_crash: float
+
+
+def exceeds_thesis_mean(agent: Agent) -> bool:
+    max_crash_count = PROBE_PIPE_COUNT // THESIS_MEANS["general"]
+    seeds = TUNING_EPISODE_SEED + np.arange(PROBE_EPISODE_COUNT)
+    rollout = Rollout(agent, Simulation(seeds, GameRules()))
+    ticks = rollout.run_episodes(max_ticks=PROBE_TICK_COUNT)
+    return all(np.count_nonzero(rollout.crashed) <= max_crash_count for _ in ticks)
+
+
+def measure_run(removed: str, seed: int, steps: int) -> RunResult:
+    """It runs the algorithm alone, since validation would take a third of the time."""
+    config = resolve_config(parse_settings(ABLATIONS[removed].split(), seed=seed, steps=steps))
+    initial = create_initial_checkpoint(RUN_NAME, config)
+    algorithm = create_algorithm(config, initial, is_single_threaded=True)
+
+    def get_agent() -> Agent:
+        return Agent(Checkpoint(initial.metadata, algorithm.learner.get_weights()))
+
+    steps_to_mean = None
+    while algorithm.actor.step_count < steps:
+        algorithm.step()
+        is_due = steps_to_mean is None and algorithm.actor.step_count % PROBE_INTERVAL == 0
+        if is_due and exceeds_thesis_mean(get_agent()):
+            steps_to_mean = algorithm.actor.step_count
+    verification = run_to_completion(verify_policy(get_agent(), GameVariant("hard"))).result
+    pipes_per_crash = min(get_exact_pipes_per_crash(verification).value, MAX_PIPES_PER_CRASH)
+    return RunResult(removed, seed, steps, steps_to_mean, pipes_per_crash)
+
+
+def format_comparison(values: list[float], reference_values: list[float]) -> list[str]:
+    """Return the geometric mean of `values`, and their paired ratio to `reference_values`."""
+    logs = np.log(np.maximum(values, 0.1))
+    differences = logs - np.log(np.maximum(reference_values, 0.1))
+    mean_text = f"{math.exp(logs.mean()):,.0f}"
+    if len(values) < 2 or not differences.any():
+        return [mean_text, ""]
+    low, high = np.exp(stats.ttest_1samp(differences, 0).confidence_interval())
+    texts = (
+        f"{ratio:,.0f}" if ratio >= 100 else f"{ratio:.3g}"
+        for ratio in (math.exp(differences.mean()), low, high)
     )
-    return next(skilled_steps, math.inf), search.result.crashing_state_count
+    return [mean_text, "{} ({} to {})".format(*texts)]
 
 
-def format_spread(values: tuple[float, ...]) -> str:
-    summary = statistics.median(values), min(values), max(values)
-    median, low, high = ("never" if value == math.inf else f"{value:,.0f}" for value in summary)
-    return f"{median} ({low} to {high})"
+def format_row(runs: list[RunResult], reference_runs: list[RunResult]) -> list[object]:
+    """A run that never reached the mean counts as reaching it at the next probe."""
+    both = runs, reference_runs
+    steps = ([run.steps_to_mean or run.steps + PROBE_INTERVAL for run in each] for each in both)
+    rates = ([run.pipes_per_crash for run in each] for each in both)
+    miss_count = sum(run.steps_to_mean is None for run in runs)
+    return [runs[0].removed, miss_count, *format_comparison(*steps), *format_comparison(*rates)]
 
 
 @click.command(help=__doc__)
-@click.option("--seeds", "seed_count", default=4)
-@click.option("--first-seed", default=REPORTED_TRAINING_SEED)
-@click.option("--steps", default=400_000)
-def main(seed_count: int, first_seed: int, steps: int) -> None:
+@click.option("--seeds", "seed_count", default=10)
+@click.option("--first-seed", default=TUNING_TRAINING_SEED)
+@click.option("--steps", default=128_000)
+@click.option(
+    "--output",
+    "output_path",
+    type=click.Path(path_type=Path),
+    help="Append each run to this file as a line of JSON, and skip those that it holds.",
+)
+def main(seed_count: int, first_seed: int, steps: int, output_path: Path | None) -> None:
+    lines = output_path.read_text().splitlines() if output_path and output_path.exists() else []
+    results = {run[:3]: run for run in (RunResult(**json.loads(line)) for line in lines)}
     seeds = range(first_seed, first_seed + seed_count)
-    with ProcessPoolExecutor() as pool:
-        futures = {
-            title: [
-                pool.submit(run_ablation, apply_overrides(config, {"seed": seed, "steps": steps}))
-                for seed in seeds
-            ]
-            for title, config in ABLATIONS.items()
-        }
-        rows = []
-        for title, runs in futures.items():
-            skilled_steps, crashing_counts = zip(*(run.result() for run in runs), strict=True)
-            thousands = tuple(value / 1000 for value in skilled_steps)
-            rows.append([title, format_spread(thousands), format_spread(crashing_counts)])
-            click.echo(rows[-1], err=True)
-    header = "Removed", "Thousands of steps to 1,023", "Crashing states on Hard"
-    print(format_markdown_table(header, rows))
+    for key in ((removed, seed, steps) for seed in seeds for removed in ABLATIONS):
+        if key not in results:
+            results[key] = measure_run(*key)
+            click.echo(results[key], err=True)
+            if output_path:
+                with output_path.open("a") as file:
+                    print(json.dumps(results[key]._asdict()), file=file)
+    runs = [[results[removed, seed, steps] for seed in seeds] for removed in ABLATIONS]
+    header = "Removed", "Never", "Steps to 1,023", "Ratio", "Pipes per crash on Hard", "Ratio"
+    print(format_markdown_table(header, [format_row(each, runs[0]) for each in runs]))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The headline: whole-process time from `flappy train` to a skilled agent, and to its end."""
+"""The headline: whole-process time from `flappy train` to the thesis's mean, and to its end."""
 
 import math
 import statistics
@@ -12,7 +12,7 @@ from benchmarks.common import (
     REPORTED_TRAINING_SEED,
     RUN_NAME,
     RunRecord,
-    measure_skill,
+    measure_pipes_per_crash,
     record_run,
 )
 from game.lab.agent import Agent
@@ -28,11 +28,11 @@ def is_well_past_thesis(record: RunRecord) -> bool:
     if not (best := record.get_best()):
         return False
     metrics = best.metadata.metrics
-    skill = compute_pipes_per_crash(metrics.total_score, metrics.crash_count)
-    return skill > 3 * THESIS_MEANS[best.metadata.difficulty]
+    pipes_per_crash = compute_pipes_per_crash(metrics.total_score, metrics.crash_count)
+    return pipes_per_crash > 3 * THESIS_MEANS[best.metadata.difficulty]
 
 
-def find_seconds_to_skill(record: RunRecord) -> float:
+def find_seconds_to_mean(record: RunRecord) -> float:
     """Return when the first checkpoint was written whose mean score exceeds the thesis's."""
     for seconds, checkpoint in record.checkpoints:
         variant = GameVariant(checkpoint.metadata.difficulty)
@@ -50,12 +50,12 @@ def print_seconds(title: str, seconds: list[float]) -> None:
     )
 
 
-def print_final_skill(title: str, records: list[RunRecord], pool: ProcessPoolExecutor) -> None:
+def print_final_results(title: str, records: list[RunRecord], pool: ProcessPoolExecutor) -> None:
     print_seconds(f"{title}, to the end", [record.seconds for record in records])
     print(f"{title}, peak memory: {max(each.peak_memory_bytes for each in records) / 2**20:.0f} MB")
     checkpoints = [record.get_best() for record in records]
-    skills, texts = zip(*pool.map(measure_skill, checkpoints), strict=True)
-    print(f"{title}, pipes per crash: median {statistics.median(skills):,.0f} {texts}", flush=True)
+    rates, texts = zip(*pool.map(measure_pipes_per_crash, checkpoints), strict=True)
+    print(f"{title}, pipes per crash: median {statistics.median(rates):,.0f} {texts}", flush=True)
 
 
 @click.command(help=__doc__)
@@ -79,10 +79,10 @@ def main(
     with ProcessPoolExecutor() as pool:
         for title, runs in records.items():
             print_seconds(
-                f"{title}, to the thesis's mean", list(pool.map(find_seconds_to_skill, runs))
+                f"{title}, to the thesis's mean", list(pool.map(find_seconds_to_mean, runs))
             )
             if title != "baseline":
-                print_final_skill(title, runs, pool)
+                print_final_results(title, runs, pool)
 
 
 if __name__ == "__main__":

@@ -32,14 +32,14 @@ def measure_run(seed: int, keeps_snapshots: bool) -> tuple[float, float, int]:
         nullcontext() if keeps_snapshots else patch.object(trainer, "SnapshotRecorder", NoRecorder)
     )
     with create_temporary_store() as store, recorder:
-        start_seconds, skill_seconds = time.process_time(), 0.0
+        start_seconds, seconds_to_mean = time.process_time(), 0.0
         for progress in train(store, TrainingOptions(RUN_NAME, seed=seed), is_single_threaded=True):
             best = progress.best
-            skill = compute_pipes_per_crash(best.total_score, best.crash_count) if best else 0
-            if not skill_seconds and skill > THESIS_MEANS["general"]:
-                skill_seconds = time.process_time() - start_seconds
+            rate = compute_pipes_per_crash(best.total_score, best.crash_count) if best else 0
+            if not seconds_to_mean and rate > THESIS_MEANS["general"]:
+                seconds_to_mean = time.process_time() - start_seconds
         snapshot_count = len(SnapshotStore(store.get_user_directory(RUN_NAME)).list_paths())
-        return skill_seconds, time.process_time() - start_seconds, snapshot_count
+        return seconds_to_mean, time.process_time() - start_seconds, snapshot_count
 
 
 @click.command(help=__doc__)
@@ -55,12 +55,12 @@ def main(seed_count: int, first_seed: int) -> None:
         runs = {keeps_snapshots: measure_run(seed, keeps_snapshots) for keeps_snapshots in order}
         pairs.append((runs[False], runs[True]))
         print(
-            f"Seed {seed}: to skill {runs[False][0]:.2f} s without and {runs[True][0]:.2f} s with, "
+            f"Seed {seed}: to 1,023 {runs[False][0]:.2f} s without and {runs[True][0]:.2f} s with, "
             f"to the end {runs[False][1]:.1f} s and {runs[True][1]:.1f} s; "
             f"{runs[True][2]} snapshots",
             flush=True,
         )
-    for index, title in enumerate(("To the first skilled checkpoint", "To the end")):
+    for index, title in enumerate(("To the thesis's mean", "To the end")):
         ratios = [kept[index] / plain[index] - 1 for plain, kept in pairs if plain[index]]
         print(f"{title}: median {statistics.median(ratios):+.1%}, worst {max(ratios):+.1%}")
 
