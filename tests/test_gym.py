@@ -23,7 +23,7 @@ ENV_ID = "game:Flappy-v0"
 
 
 def hover(env, tick_count):
-    """Yield the result of each step of a flight that stays inside Easy's gaps."""
+    """Yield the result of each step of an episode that stays inside Easy's gaps."""
     _, info = env.reset(seed=1)
     for _ in range(tick_count):
         result = env.step(int(info["bird_y"] > 250))
@@ -31,14 +31,14 @@ def hover(env, tick_count):
         yield result
 
 
-def render_flight(tick_count=40, **options):
+def render_episode(tick_count=40, **options):
     env = gymnasium.make(ENV_ID, difficulty="easy", render_mode="rgb_array", **options)
     list(hover(env, tick_count))
     return env.render()
 
 
 def test_the_art_has_colour_and_its_pipe_is_where_the_plain_picture_has_it():
-    art, plain = render_flight(), render_flight(render_style="plain")
+    art, plain = render_episode(), render_episode(render_style="plain")
     assert art.shape == plain.shape == (FIELD_HEIGHT, FIELD_WIDTH, 3)
     assert set(np.unique(plain)) == {0, GROUND_GREY, PIPE_GREY, BIRD_GREY}
     red, green, blue = art[5].T.astype(int)
@@ -132,7 +132,7 @@ def test_human_mode_shows_each_step_until_the_window_is_closed(monkeypatch):
     list(hover(env, 2))
     frame_window = env.unwrapped._window
     shown = pygame.surfarray.array3d(frame_window._window.get_surface()).swapaxes(0, 1)
-    np.testing.assert_array_equal(shown, render_flight(2))
+    np.testing.assert_array_equal(shown, render_episode(2))
     assert env.render() is None
     pygame.event.post(pygame.Event(pygame.WINDOWCLOSE, window=frame_window._window))
     list(hover(env, 2))

@@ -67,15 +67,12 @@ class _RgbObserver:
     def __init__(self, core: EnvCore) -> None:
         self._core = core
 
-    def observe(self) -> Frames:
+    def observe(self, reset_mask: object = None) -> Frames:
         frames = np.array(self._core.render_frames(show_score=False))
         return frames.reshape(*self._core.simulation.seeds.shape, *_RGB_SHAPE)
 
-    def reset(self, mask: BoolArray) -> Frames:
+    def reset(self, mask: BoolArray, observations: object = None) -> Frames:
         return self.observe()
-
-    def restart(self, mask: BoolArray, observations: object = None) -> Frames:
-        return self.observe()[mask]
 
 
 class EnvCore:
@@ -137,35 +134,13 @@ class EnvCore:
 
         `options` may have the keys of RESET_OPTIONS. Its `game_seed` is used without derivation.
         """
-        first_observations = self.restart(mask, seeds, options)
-        if mask.all():
-            return np.ascontiguousarray(
-                first_observations.reshape(*mask.shape, *self.observation_space.shape)
-            )
-        return np.ascontiguousarray(self._observer.reset(np.zeros_like(mask)))
+        self._reset_simulation(mask, seeds, options or {})
+        return self._apply_start_states(mask, self._observer.reset(mask))
 
-    def restart(
-        self,
-        mask: BoolArray,
-        seeds: SeedArray | None = None,
-        options: Mapping[str, Any] | None = None,
-    ) -> Array:
-        """As `reset`, but return only the observations of `mask`."""
-        options = options or {}
-        if options.get("game_seed") is None:
-            seeds = derive_next_seeds(self.simulation.seeds[mask] if seeds is None else seeds)
-        else:
-            seeds = _convert_game_seeds(options["game_seed"], mask.shape)[mask]
-        self.simulation.reset(mask, seeds, options.get("pipes", ()))
-        self._step_counts = where(mask[()], 0, self._step_counts)
-        observations = self._observer.restart(mask)
-        if self.start_sampler:
-            pool_mask, states = self.start_sampler.sample(mask)
-            self.simulation.set_states(pool_mask, states)
-            observations[pool_mask[mask]] = self._observer.restart(pool_mask, states.observations)
-        return observations
-
-    def step(self, actions: ArrayLike) -> tuple[Array, Array, BoolArray, BoolArray]:
+    def step(
+        self, actions: ArrayLike, reset_mask: BoolArray | None = None
+    ) -> tuple[Array, Array, BoolArray, BoolArray]:
+        """The environments of `reset_mask` start a new episode in place of this step."""
         simulation = self.simulation
         simulation.step(actions)
         self._step_counts = self._step_counts + 1
@@ -175,7 +150,11 @@ class EnvCore:
         truncated = self._step_counts >= self.max_episode_steps
         if self._max_score:
             truncated = truncated | (simulation.score >= self._max_score)
-        return np.ascontiguousarray(self._observer.observe()), rewards, terminated, truncated
+        if reset_mask is not None:
+            self._reset_simulation(reset_mask, None, {})
+            rewards[reset_mask] = terminated[reset_mask] = truncated[reset_mask] = False
+        observations = self._apply_start_states(reset_mask, self._observer.observe(reset_mask))
+        return observations, rewards, terminated, truncated
 
     def get_info(self) -> dict[str, IntArray]:
         state = self.simulation
@@ -188,6 +167,24 @@ class EnvCore:
             self._renderer.render_frame(self.simulation, index, int(tick), show_score)
             for index, tick in islice(ticks, count)
         ]
+
+    def _reset_simulation(
+        self, mask: BoolArray, seeds: SeedArray | None, options: Mapping[str, Any]
+    ) -> None:
+        if options.get("game_seed") is None:
+            seeds = derive_next_seeds(self.simulation.seeds[mask] if seeds is None else seeds)
+        else:
+            seeds = _convert_game_seeds(options["game_seed"], mask.shape)[mask]
+        self.simulation.reset(mask, seeds, options.get("pipes", ()))
+        self._step_counts = where(mask[()], 0, self._step_counts)
+
+    def _apply_start_states(self, reset_mask: BoolArray | None, observations: Array) -> Array:
+        """Return `observations`, after `start_sampler` has moved some of the new episodes."""
+        if self.start_sampler and reset_mask is not None:
+            mask, states = self.start_sampler.sample(reset_mask)
+            self.simulation.set_states(mask, states)
+            observations = self._observer.reset(mask, states.observations)
+        return np.ascontiguousarray(observations)
 
 
 def check_integer(name: str, value: Any, minimum: int, maximum: float = math.inf) -> None:

@@ -118,12 +118,9 @@ class FlappyVectorEnv(VectorEnv[Array, ArrayLike, Array]):
         if has_pending_reset and self.autoreset_mode == AutoresetMode.DISABLED:
             raise RuntimeError(f"reset environments {self._needs_reset.nonzero()[0]} before step")
 
-        observations, rewards, terminated, truncated = self._core.step(actions)
-        if has_pending_reset:
-            observations[self._needs_reset] = self._core.restart(self._needs_reset)
-            rewards[self._needs_reset] = 0
-            terminated[self._needs_reset] = False
-            truncated[self._needs_reset] = False
+        observations, rewards, terminated, truncated = self._core.step(
+            actions, self._needs_reset if has_pending_reset else None
+        )
 
         ended = terminated | truncated
         final_info = {}
@@ -131,7 +128,7 @@ class FlappyVectorEnv(VectorEnv[Array, ArrayLike, Array]):
             self._needs_reset = ended
         elif ended.any():
             final_info = self._get_final_info(observations, ended)
-            observations[ended] = self._core.restart(ended)
+            observations = self._core.reset(ended)
         info = final_info | self._get_info(self._get_full_mask())
         return observations, rewards, terminated, truncated, info
 
@@ -156,7 +153,7 @@ class FlappyVectorEnv(VectorEnv[Array, ArrayLike, Array]):
     def _get_final_info(self, observations: Array, ended: BoolArray) -> Info:
         final_observations = np.full(self.num_envs, None, object)
         for env_index in np.flatnonzero(ended):
-            final_observations[env_index] = observations[env_index].copy()
+            final_observations[env_index] = observations[env_index]
         return {
             "final_obs": final_observations,
             "_final_obs": ended.copy(),

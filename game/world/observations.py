@@ -67,14 +67,11 @@ OBSERVATION_SPECS: dict[str, ObservationSpec] = {
 class Observer(Protocol):
     """Computes a simulation's observations. Each returned array is new, and the caller's."""
 
-    def observe(self) -> NDArray[Any]:
-        """Call once after each `Simulation.step`."""
+    def observe(self, reset_mask: BoolArray | None = None) -> NDArray[Any]:
+        """Call once after each `Simulation.step`, and any `Simulation.reset` of `reset_mask`."""
 
     def reset(self, mask: BoolArray, observations: NDArray[Any] | None = None) -> NDArray[Any]:
         """Call after `Simulation.reset`, or with their `observations` after `set_states`."""
-
-    def restart(self, mask: BoolArray, observations: NDArray[Any] | None = None) -> NDArray[Any]:
-        """As `reset`, but return only the observations of `mask`, which spares copying the rest."""
 
     def select_envs(self, indices: EnvIndices) -> None:
         """Call after `Simulation.select_envs`, with the same `indices`."""
@@ -93,20 +90,20 @@ class FrameStackObserver:
         frame = self._render(...)
         self._frames = [frame.copy() for _ in range(view.frame_stack_size)]
 
-    def observe(self) -> Frames:
-        self._frames = [*self._frames[1:], self._render(...)]
+    def observe(self, reset_mask: BoolArray | None = None) -> Frames:
+        *self._frames, newest = *self._frames[1:], self._render(...)
+        if reset_mask is not None:
+            first_frames = newest[reset_mask]
+            for frame in self._frames:
+                frame[reset_mask] = first_frames
+        self._frames.append(newest)
         return np.concatenate(self._frames, axis=-3)
 
     def reset(self, mask: BoolArray, observations: Frames | None = None) -> Frames:
-        self.restart(mask, observations)
-        return np.concatenate(self._frames, axis=-3)
-
-    def restart(self, mask: BoolArray, observations: Frames | None = None) -> Frames:
-        if observations is None:
-            observations = self._render(mask).repeat(len(self._frames), axis=-3)
+        stacks = self._render(mask) if observations is None else observations
         for index, frame in enumerate(self._frames):
-            frame[mask] = observations[:, index : index + 1]
-        return observations
+            frame[mask] = stacks if observations is None else stacks[:, index : index + 1]
+        return np.concatenate(self._frames, axis=-3)
 
     def select_envs(self, indices: EnvIndices) -> None:
         self._frames = [frame[indices] for frame in self._frames]
@@ -129,15 +126,12 @@ class FeatureObserver:
     def __init__(self, simulation: Simulation) -> None:
         self._simulation = simulation
 
-    def observe(self) -> NDArray[np.float32]:
+    def observe(self, reset_mask: object = None) -> NDArray[np.float32]:
         state = self._simulation
         return compute_features(state.schedule, state.y, state.velocity, state.phase, state.gaps)
 
     def reset(self, mask: BoolArray, observations: object = None) -> NDArray[np.float32]:
         return self.observe()
-
-    def restart(self, mask: BoolArray, observations: object = None) -> NDArray[np.float32]:
-        return self.observe()[mask]
 
     def select_envs(self, indices: EnvIndices) -> None:
         """Features have no history."""
@@ -146,7 +140,7 @@ class FeatureObserver:
 
 
 class ScaledFeatureObserver(FeatureObserver):
-    def observe(self) -> NDArray[np.float32]:
+    def observe(self, reset_mask: object = None) -> NDArray[np.float32]:
         state = self._simulation
         return compute_scaled_features(
             state.rules, state.y, state.velocity, state.phase, state.gaps

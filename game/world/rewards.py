@@ -61,7 +61,7 @@ def compute_return_range(
 
 
 def favors_survival(config: RewardConfig, discount: float, rules: GameRules) -> bool:
-    """Return whether flying on is never worth less than a crash, and can be worth more."""
+    """Return whether surviving is never worth less than a crash, and can be worth more."""
     tick_return, pipe_bonus, penalty = _split_survival_return(config, discount, rules)
     low, high = tick_return + min(pipe_bonus, 0) - penalty, tick_return + max(pipe_bonus, 0)
     return low >= config.crash and high > config.crash
@@ -70,7 +70,7 @@ def favors_survival(config: RewardConfig, discount: float, rules: GameRules) -> 
 def _split_survival_return(
     config: RewardConfig, discount: float, rules: GameRules
 ) -> tuple[float, float, float]:
-    """Of an endless flight, return the ticks' worth, and the most that pipes and proximity add."""
+    """Of an endless episode, return the ticks' worth, and the most that pipes and proximity add."""
     discount = min(discount, 1 - 1 / MAX_HORIZON_TICKS)
     horizon = 1 / (1 - discount)
     pipe_period = (rules.pipe_distance or MIN_SPACING_DISTANCE) // rules.pipe_speed

@@ -86,7 +86,8 @@ class Simulation:
 
     def reset(self, mask: BoolArray, seeds: ArrayLike, pipe_sequence: PipeSequence = ()) -> None:
         """Start a new episode where `mask` is true, with one of `seeds` for each."""
-        self._fix_gaps(mask, convert_to_gaps(pipe_sequence))
+        if not isinstance(pipe_sequence, tuple) or pipe_sequence or self._fixed_gaps.size:
+            self._fix_gaps(mask, convert_to_gaps(pipe_sequence))
         self.seeds[mask] = seeds
         self.despawn_count[mask] = 0
         self._sample_gaps(mask)

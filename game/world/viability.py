@@ -49,7 +49,7 @@ get_bird_states = lru_cache(maxsize=8)(BirdStates)
 
 
 def is_gap_passable(rules: GameRules, top: int, size: int) -> bool:
-    """Return whether any flight passes the first pipe with this gap, from any state beside it."""
+    """Return whether the first pipe with this gap is passable from any state beside it."""
     schedule = get_pipe_schedule(rules)
     phases = [schedule.initial_phases["wide"]]
     while schedule.nearest_slot[phases[-1]] == 0:

@@ -66,10 +66,10 @@ def test_saved_rules_are_found_by_name_and_replace_only_their_own(data_directory
         save_rules(data_directory, "moon", SAMPLE_RULES)
 
 
-def test_every_shipped_course_allows_perfect_play(data_directory):
+def test_every_built_in_rule_set_allows_perfect_play(data_directory):
     rule_sets = [load_rules(data_directory, name) for name in list_rules(data_directory)]
     assert len(rule_sets) >= 3
-    assert all(is_perfect_play_possible(course.rules) for course in rule_sets)
+    assert all(is_perfect_play_possible(each.rules) for each in rule_sets)
 
 
 def test_conflicting_options_are_refused():
@@ -121,7 +121,7 @@ def test_the_rules_command_prints_a_file_that_reads_back(run_flappy, tmp_path):
     assert load_rules(tmp_path, path).rules == SAMPLE_RULES
 
 
-def test_impassable_rules_do_not_replace_a_saved_course(data_directory):
+def test_impassable_rules_do_not_replace_saved_rules(data_directory):
     save_rules(data_directory, "mine", SAMPLE_RULES)
     with pytest.raises(FlappyLabError, match="impassable"):
         save_rules(data_directory, "mine", GameRules(gap_sizes=(30,)))

@@ -55,7 +55,9 @@ def _generate_sections(results: Results) -> Iterator[str]:
         "Best and Last are a checkpoint's pipes per crash on standard spacing under that cap, and "
         f"no less than {MIN_SCORE}: the geometric mean over seeds, with its 95% t-interval if "
         f"there are at least {MIN_SEED_COUNT}. A run that never crashed counts as crashing once, "
-        "which understates it. A figure with such a run is therefore a bound, without an interval."
+        "which understates it. A figure with such a run is therefore a bound, without an interval. "
+        "An interval assumes that the logarithms are normally distributed. It is too narrow if "
+        "some runs fail outright and these seeds happen to include none."
     )
     if trial.varied:
         yield from _generate_sweep_sections(results)
