@@ -1,4 +1,4 @@
-"""The Rival's levels, as a player who wins every race meets them: their skill, and the wait."""
+"""The Rival's levels, as a player who wins every race meets them: scores and waiting times."""
 
 import statistics
 import time
@@ -10,9 +10,9 @@ from threadpoolctl import threadpool_limits
 from benchmarks.common import REPORTED_EPISODE_SEED, REPORTED_TRAINING_SEED, create_temporary_store
 from game.jobs import run_to_completion
 from game.lab.evaluation.results import evaluate_policy
+from game.lab.rival.levels import Rival, get_pipes_per_crash
+from game.lab.rival.training import RivalTrainer
 from game.lab.rule_sets import load_rules
-from game.lab.training.rival import Rival, get_skill
-from game.lab.training.rival_training import RivalTrainer
 from game.world.rules import DIFFICULTIES, GameVariant
 
 
@@ -30,21 +30,21 @@ def main(seed_count: int, first_seed: int, names: list[str], evaluate: bool) -> 
             rival = Rival(store.data_directory, GameVariant(rule_set))
             rival.start_over(seed)
             trainer = RivalTrainer(rival)
-            cells, previous_skill = [], get_skill(rival.level)
+            cells, previous_pipes = [], get_pipes_per_crash(rival.level)
             while rival.can_improve:
                 rival.request_training()
                 start_seconds = time.process_time()
                 run_to_completion(trainer.train_next_level())
                 waits.append(time.process_time() - start_seconds)
-                skill = get_skill(rival.level)
+                pipes_per_crash = get_pipes_per_crash(rival.level)
                 if evaluate and not rival.state.has_stalled:
                     job = evaluate_policy(
                         rival.load_agent(), rival.variant, 200, 150, REPORTED_EPISODE_SEED
                     )
-                    skill = run_to_completion(job).pipes_per_crash
-                    gains.append(skill > previous_skill)
-                    previous_skill = skill
-                text = "no gain" if rival.state.has_stalled else f"{skill:,.1f}"
+                    pipes_per_crash = run_to_completion(job).pipes_per_crash
+                    gains.append(pipes_per_crash > previous_pipes)
+                    previous_pipes = pipes_per_crash
+                text = "no gain" if rival.state.has_stalled else f"{pipes_per_crash:,.1f}"
                 cells.append(f"L{rival.level.level} {text} ({waits[-1]:.1f} s)")
             level_counts.append(len(rival.levels))
             print(f"{name}, seed {seed}: {', '.join(cells)}", flush=True)

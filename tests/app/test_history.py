@@ -140,6 +140,12 @@ def test_dropped_file_starts_a_race_on_its_pipes_with_the_true_score(open_window
         ("ghost", 3, False),
         ("classic", 2, True),
     ]
+    race = simulate_file(entries[0].path)
+    assert (race.outcome, race.opponent.player, race.opponent.actions) == (
+        "win",
+        "Ana",
+        friend.actions,
+    )
 
 
 def test_dropped_damaged_file_or_code_is_refused(open_window, tmp_path):

@@ -1,12 +1,13 @@
 import multiprocessing
 
+import psutil
 import pytest
 
 from game.app.versus import rival_session
 from game.jobs import run_to_completion
 from game.lab.agent import load_agent
-from game.lab.training.rival import Rival
-from game.lab.training.rival_training import RivalTrainer
+from game.lab.rival.levels import Rival
+from game.lab.rival.training import RivalTrainer
 
 
 class IdleJob:
@@ -14,8 +15,11 @@ class IdleJob:
 
     is_running, last_value, error = True, None, ""
 
+    def __class_getitem__(cls, item):
+        return cls
+
     def start(self, *args):
-        pass
+        return self
 
     def poll(self):
         pass
@@ -26,23 +30,20 @@ class IdleJob:
 
 @pytest.fixture
 def open_rival(open_window):
-    return lambda: open_window(screen="rival", difficulty="easy", seed=102)
+    return lambda: open_window(screen="versus", agent="RIVAL", difficulty="easy", seed=102)
 
 
 def win_race(driver):
     driver.fast_forward(score=3, then_crash=True)
-    driver.play_until_crash()
     assert driver.has_text("You win!")
 
 
 def test_a_win_trains_the_next_level_even_across_a_restart(open_rival, store, monkeypatch):
     monkeypatch.setattr(rival_session, "BackgroundJob", IdleJob)
     driver = open_rival()
-    driver.play_until_crash()
-    assert driver.has_text("It knows nothing") and driver.has_text("None yet")
-    driver.click_controls("Rematch")
+    assert driver.has_text("It knows nothing")
     win_race(driver)
-    assert driver.has_text("It is practising")
+    assert driver.has_text("It is practising") and "Next level" in driver.captions
 
     driver = open_rival()
     driver.press_keys("space")
@@ -52,16 +53,36 @@ def test_a_win_trains_the_next_level_even_across_a_restart(open_rival, store, mo
     run_to_completion(RivalTrainer(rival).train_next_level())
     driver.wait_until(lambda: driver.has_text("Practice took it from 0.0 to"))
     assert driver.screen.opponent.policy.fingerprint == rival.load_agent().fingerprint
-    assert not driver.has_text("None yet")
 
+    driver.click_controls("Its levels…")
+    assert driver.has_text("you beat: 1")
     driver.click_controls("Keep it…", "Keep")
     assert load_agent(store, "rival-level-2").fingerprint == rival.load_agent().fingerprint
-    driver.click_controls("Hard")
-    assert driver.has_text("It knows nothing") and driver.has_text("None yet")
-    driver.click_controls("Easy")
-    assert driver.screen.opponent.name == "Level 2"
-    driver.click_controls("New rival…", "Start over")
-    assert driver.has_text("It knows nothing") and not driver.has_text("None yet")
+    driver.click_controls("Easy", "Hard", "Its levels…")
+    assert driver.has_text("It knows nothing") and driver.has_text("none yet")
+    driver.click_controls("Close", "Hard", "Easy")
+    assert driver.screen.opponent.name == "Rival level 2"
+    driver.click_controls("Its levels…", "New rival…", "Start over", "Its levels…")
+    assert driver.has_text("It knows nothing") and driver.has_text("you beat: 1")
+
+
+def test_the_worker_has_normal_priority_and_ends_with_the_choice(
+    open_window, tmp_path, monkeypatch
+):
+    # The worker sets its priority before it imports TensorFlow.
+    marker = tmp_path / "importing"
+    (tmp_path / "tensorflow.py").write_text(
+        f"import time; open({str(marker)!r}, 'w'); time.sleep(90)"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    initial_processes = set(multiprocessing.active_children())
+    driver = open_window(screen="versus")
+    driver.click_controls("Against Chick", "Rival")
+    driver.wait_until(marker.exists)
+    (worker,) = set(multiprocessing.active_children()) - initial_processes
+    assert psutil.Process(worker.pid).nice() == psutil.Process().nice()
+    driver.click_controls("Against Rival level 1", "Falcon")
+    assert not worker.is_alive()
 
 
 def test_a_damaged_checkpoint_is_named_and_can_be_replaced(open_rival, store, monkeypatch):

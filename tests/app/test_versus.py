@@ -1,73 +1,120 @@
 import msgspec
 import pytest
 
-from game.app.versus.lobby import VersusScreen
-from game.app.versus.opponent_bird import MIN_DISTANCE
+from game.app.render.scene import OPPONENT_DISTANCE
+from game.app.render.timeline import create_timeline
+from game.app.routes import Route
 from game.lab.policies.loading import load_policy
 from game.lab.rule_sets import load_rules
-from game.world.rules import BIRD_X, CustomRules, GameRules
+from game.world.rules import BIRD_X, CustomRules, GameRules, GameVariant
 from saves.checkpoint import Checkpoint, read_checkpoint
 from saves.scores import MatchRecord, open_scores
+from tests.world.flights import should_flap
 
 
 def load_scores(store):
     return open_scores(store.data_directory, pytest.fail).read()
 
 
+def select_opponent(driver, *captions):
+    driver.click_controls(f"Against {driver.screen.opponent.name}", *captions)
+
+
+def crash(driver):
+    driver.fast_forward(tick_count=1, then_crash=True)
+
+
 def test_crashing_first_records_loss_and_allows_rematch(open_window, store):
     driver = open_window(screen="versus", difficulty="general")
-    driver.click_controls("Champion")
+    assert driver.captions == ["Back", "Against Chick", "General", "Flap"]
+    select_opponent(driver, "Champion")
     assert driver.has_text("Ice cold")
-    driver.play_until_crash()
+    crash(driver)
     assert driver.has_text("You lose")
-    assert "Next: Rival" not in driver.captions
+    assert driver.captions == ["Back", "Rematch", "What went wrong?", "Watch the replay"]
     driver.click_controls("Rematch")
-    driver.play_until_crash()
+    assert not driver.has_text("Ice cold")
+    crash(driver)
+    assert driver.has_text("lost 2")
     assert load_scores(store).get_record("general/standard", "ladder:Champion") == MatchRecord(
         losses=2
     )
 
 
-def test_higher_score_records_win_but_no_best_score(open_window, store):
-    driver = open_window(screen="versus", difficulty="general")
-    game = driver.screen
+def test_win_is_recorded_and_replays_as_it_was_shown(open_window, store):
+    driver = open_window(screen="versus", difficulty="moderate")
+    game, shown = driver.screen, {}
     assert driver.has_text("trained AI with a handicap")
-    while not game.opponent_bird.bird.crashed or game.score <= game.opponent_score:
-        driver.play_until_score(game.score + 1)
+    while not game.has_won:
+        if game.state == "ready" or should_flap(game.simulation):
+            game.request_flap()
+        game.update(1 / 30)
         assert game.state == "running"
-    driver.play_until_crash()
+        shown[game.tick_count] = [(bird.skin, bird.x, bird.y) for bird in game.get_birds()]
+    assert not game.get_forfeit_warning()
+    driver.fast_forward(then_crash=True)
     assert driver.has_text("You win!")
-    assert load_scores(store).get_record("general/standard", "ladder:Chick") == MatchRecord(wins=1)
+    assert load_scores(store).get_record("moderate/standard", "ladder:Chick") == MatchRecord(wins=1)
     assert load_scores(store).best == {}
+
+    (entry,) = driver.app.recordings.list_entries()
+    timeline = create_timeline(entry.read_recording())
+    assert timeline.recording == entry.read_recording()
+    assert (timeline.recording.outcome, timeline.recording.opponent.player) == ("win", "Chick")
+    for tick, birds in shown.items():
+        assert [(b.skin, b.x, b.y) for b in timeline.get_render_state(tick).birds[::-1]] == birds
+
     driver.click_controls("Next: Sparrow")
     assert (game.state, game.opponent.name, game.opponent.skin) == ("ready", "Sparrow", "sparrow")
-    assert open_window(screen="versus", difficulty="general").screen.opponent.name == "Sparrow"
+    assert open_window(screen="versus", difficulty="moderate").screen.opponent.name == "Sparrow"
 
 
 def test_reaching_draw_score_against_champion_is_draw(open_window, monkeypatch):
-    monkeypatch.setattr("game.lab.evaluation.opponents.DRAW_SCORE", 2)
-    driver = open_window(screen="versus", difficulty="general")
-    driver.click_controls("Champion")
-    driver.play_until_score(2)
-    driver.play_until_crash()
+    monkeypatch.setattr("game.world.outcomes.DRAW_SCORE", 2)
+    driver = open_window(screen="versus", difficulty="moderate")
+    select_opponent(driver, "Champion")
+    driver.fast_forward(score=2, then_crash=True)
     assert driver.has_text("A draw")
+
+
+def test_leaving_a_race_asks_before_it_forfeits(open_window, store):
+    driver = open_window(screen="versus", agent="falcon", difficulty="moderate")
+    game = driver.screen
+    driver.fast_forward(tick_count=5)
+    driver.press_keys("escape", "escape")
+    assert driver.has_text("Falcon may win it")
+    driver.press_keys("escape")
+    assert (driver.screen, game.state, load_scores(store).versus) == (game, "paused", {})
+    driver.click_controls("Leave", "Leave")
+    assert load_scores(store).get_record("moderate/standard", "ladder:Falcon").losses == 1
+    assert driver.app.recordings.list_entries()[0].read_recording().outcome == "loss"
+
+
+def test_given_variant_leaves_the_players_course_alone(open_window, store):
+    driver = open_window(difficulty="easy")
+    driver.app.open_screen(Route.VERSUS, "dqn-hard", GameVariant("hard"))
+    driver.run_frames()
+    driver.click_controls("Hard", "General")
+    crash(driver)
+    assert list(load_scores(store).versus) == ["general/standard"]
+    assert driver.app.profile.variant.rule_set == "easy"
 
 
 def test_match_record_persists_across_agent_rename(open_window, add_user_agent, store):
     add_user_agent("Zoë & co")
     driver = open_window(screen="versus", difficulty="general")
-    driver.click_controls("Another agent…", "Zoë & co")
-    driver.play_until_crash()
+    select_opponent(driver, "Another AI…", "Zoë & co")
+    crash(driver)
     assert driver.has_text("Zoë & co")
     store.rename_agent("Zoë & co", "Zoe")
-    open_window(screen="versus", agent="Zoe", difficulty="general").play_until_crash()
+    crash(open_window(screen="versus", agent="Zoe", difficulty="general"))
     assert list(load_scores(store).versus["general/standard"].values()) == [MatchRecord(losses=2)]
 
 
 @pytest.mark.parametrize("name", ["Falcon", "falcon", "FALCON"])
 def test_built_in_opponent_is_selected_by_name(open_window, name, store):
     driver = open_window(screen="versus", agent=name, difficulty="general")
-    driver.play_until_crash()
+    crash(driver)
     assert list(load_scores(store).versus["general/standard"]) == ["ladder:Falcon"]
 
 
@@ -75,14 +122,14 @@ def test_user_agent_takes_precedence_over_built_in_opponent(open_window, add_use
     add_user_agent("falcon")
     driver = open_window(screen="versus", agent="Falcon")
     assert driver.has_text("It has no handicap")
-    driver.click_controls("Falcon")
+    select_opponent(driver, "Falcon")
     assert driver.has_text("trained AI with a handicap")
 
 
 @pytest.mark.parametrize("pipe_speed", [1, 4, 11])
 def test_opponent_is_clear_of_the_player_and_true_to_the_pipes(open_window, pipe_speed):
-    course = CustomRules("Test", GameRules(pipe_speed=pipe_speed, gap_sizes=(230,)))
-    driver = open_window(screen="versus", agent="champion", custom_rules=course)
+    custom_rules = CustomRules("Test", GameRules(pipe_speed=pipe_speed, gap_sizes=(230,)))
+    driver = open_window(screen="versus", agent="champion", custom_rules=custom_rules)
     game = driver.screen
     driver.press_keys("space")
     checked_count = 0
@@ -91,11 +138,11 @@ def test_opponent_is_clear_of_the_player_and_true_to_the_pipes(open_window, pipe
             game.request_flap()
         game.step()
         player, opponent = game.get_birds()
-        assert (player.x - opponent.x >= MIN_DISTANCE, opponent.name) == (True, "AI")
-        rollout = game.opponent_bird.rollout
-        if rollout.tick_count:
-            assert opponent.y == rollout.simulation.y[0]
-            assert opponent.x == BIRD_X - pipe_speed * (game.tick_count - rollout.tick_count)
+        assert (player.x - opponent.x >= OPPONENT_DISTANCE, opponent.name) == (True, "AI")
+        episode = game.opponent_bird.episode
+        if episode.actions:
+            assert opponent.y == episode.simulation.y[0]
+            assert opponent.x == BIRD_X - pipe_speed * (game.tick_count - len(episode.actions))
             checked_count += 1
     assert checked_count
 
@@ -106,39 +153,34 @@ def test_custom_course_offers_only_agents_that_trained_on_it(open_window, store)
     assert driver.has_text("never flown this course")
     assert driver.has_text("Falcon does not fly custom courses")
     assert not driver.has_text("Usually scores")
-    assert "Chick" not in driver.captions
 
     source = read_checkpoint(store.resolve_path("dqn-general"))
-    for name, course in (("lunar", moon), ("heavy", anvil)):
+    for name, custom_rules in (("lunar", moon), ("heavy", anvil)):
         metadata = msgspec.structs.replace(
-            source.metadata, difficulty="custom", custom_rules=msgspec.to_builtins(course)
+            source.metadata, difficulty="custom", custom_rules=msgspec.to_builtins(custom_rules)
         )
         store.add_agent(name, Checkpoint(metadata, source.weights))
-    driver.click_controls("Another agent…", "Cancel")
-    assert "heavy" not in driver.captions
+    select_opponent(driver, "Cancel")
+    select_opponent(driver)
+    assert {"lunar", "heavy", "Chick"} & set(driver.captions) == {"lunar"}
+    driver.click_controls("Cancel")
     assert driver.screen.opponent.name == "lunar"
     assert not driver.has_text("never flown this course")
-    driver.click_controls("Hard")
+    driver.click_controls("Moon", "Hard")
     assert driver.screen.opponent.name == "Chick"
 
 
-def test_rival_is_listed_and_selected_by_name(open_window):
-    driver = open_window(screen="versus")
-    driver.click_controls("Rival")
-    assert driver.screen_name == "RivalScreen"
-    assert open_window(screen="versus", agent="RIVAL").screen_name == "RivalScreen"
-
-
 def test_train_button_starts_a_run_on_the_selected_course(open_window, store, monkeypatch):
-    started = []
-    monkeypatch.setattr(
-        "game.app.train.screen.open_training", lambda _, options, **__: started.append(options)
-    )
+    started, opened = [], []
     moon = load_rules(store.data_directory, "Moon")
     driver = open_window(screen="versus", custom_rules=moon)
-    driver.click_controls("Train an opponent")
+    monkeypatch.setattr(driver.app.training, "start_run", started.append)
+    with monkeypatch.context() as context:
+        context.setattr(driver.app, "open_screen", opened.append)
+        driver.click_controls("Train an opponent")
+    assert opened == [Route.TRAIN]
     assert [(options.name, options.custom_rules) for options in started] == [("Moon AI", moon)]
-    driver.click_controls("Hard")
+    driver.click_controls("Moon", "Hard")
     assert "Train an opponent" not in driver.captions
 
 
@@ -161,10 +203,12 @@ def test_policy_file_is_raced_without_a_record(
         f"    return 1 // 0 if {condition} else 0\n"
     )
     driver = open_window()
-    driver.app.navigator.open_screen(VersusScreen(driver.app, load_policy(store, str(path))))
+    driver.app.open_screen(Route.VERSUS, load_policy(store, str(path)))
     driver.run_frames()
     driver.press_keys("space")
-    driver.run_frames(90)
+    for _ in range(90):
+        driver.screen.update(1 / 60)
+    driver.run_frames()
     assert driver.screen.state == expected_state
     assert driver.has_text(expected_text)
     errors = [notification.text for notification in driver.app.notifications.items]

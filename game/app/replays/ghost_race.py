@@ -1,40 +1,50 @@
 """A race against a recording, on its pipes. The pipes are known, so it enters no records."""
 
+from collections.abc import Sequence
 from functools import partial
 
 from pygame import FRect
 
-from assets.palette import GOLD, GREEN, INSET, MUTED, RED
+from assets.palette import GOLD, GREEN, MUTED, RED
 from game.app.core.app import App
-from game.app.gameplay import hud
-from game.app.gameplay.cards import ResultButton
-from game.app.gameplay.ghosts import Ghost, GhostFlock, get_recorded_name
-from game.app.gameplay.hud import Milestone
-from game.app.gameplay.screen import GameplayScreen
-from game.app.replays.summary import draw_summary
-from game.app.shared import components, recording_actions
-from game.app.ui.widgets import Widgets
+from game.app.gameplay.ghosts import Ghost, get_recorded_name
+from game.app.gameplay.overlay import Milestone, draw_card
+from game.app.gameplay.result_card import Result
+from game.app.gameplay.state_machine import GameplayScreen
+from game.app.replays.summary import SUMMARY_HEIGHT, draw_summary
+from game.app.shared import recording_actions
+from game.app.shared.formatting import format_count
+from game.app.ui.layout import FontSize
+from game.app.ui.widgets import Action, Widgets
 from game.world.episode import EpisodeSpec
-from game.world.recording import EpisodeRecording, record_episode
+from game.world.outcomes import Outcome
+from game.world.recording import EpisodeRecording, add_opponent
 
 _EXPLANATION = (
-    "You fly the very same pipes as this ghost. Pass one more than it did, and you win. "
-    "A ghost race is kept in History, but sets no records."
+    "You fly the very same pipes. Pass one more than this ghost, and you win. It sets no records."
 )
-_MAX_LISTED_TRIES = 9
+_EXPLANATION_HEIGHT = 64
+_HEADINGS: dict[Outcome | None, tuple[str, str]] = {
+    "win": ("You win!", GREEN),
+    "draw": ("A draw", GOLD),
+    "loss": ("The ghost wins", RED),
+}
 
 
 class GhostRaceScreen(GameplayScreen):
-    title, restart_caption = "Ghost race", "Race again"
+    title = "Ghost race"
     mode = "ghost"
-    has_variant_selectors = False
+    has_course_button = False
 
     def __init__(self, app: App, recording: EpisodeRecording, is_received: bool = False) -> None:
-        """`recording` must have a simulated result."""
+        """`recording` must have a simulated result. The ghost of a duel is its winner."""
         self.recording = recording
         self._is_received = is_received
-        self._ghost = Ghost(recording, get_recorded_name(recording, is_received), has_tag=True)
-        self._scores: list[int] = []  # of the tries since this screen opened
+        is_duel, opponent = recording.mode == "duel", recording.opponent
+        lane = opponent if opponent and is_duel and recording.outcome == "loss" else recording
+        self._ghost = Ghost(lane, get_recorded_name(lane, is_received or is_duel), has_tag=True)
+        self._scores: list[int] = []  # of the attempts since this screen opened
+        self._outcome: Outcome | None = None
         super().__init__(app)
 
     def create_spec(self) -> EpisodeSpec:
@@ -43,55 +53,43 @@ class GhostRaceScreen(GameplayScreen):
     def create_ghosts(self) -> list[Ghost]:
         return [self._ghost]
 
-    def get_milestones(self) -> list[Milestone]:
-        return [Milestone(self.recording.score + 1, "Beat the ghost", color=GREEN)]
+    def create_recording(self) -> EpisodeRecording:
+        return add_opponent(super().create_recording(), self._ghost.recording)
 
-    def get_result_buttons(self) -> list[ResultButton]:
-        return [
-            *super().get_result_buttons(),
-            ResultButton("Send to a friend…", "send", self._export),
-        ]
+    def get_milestones(self) -> list[Milestone]:
+        return [Milestone(self._ghost.recording.score + 1, "Beat the ghost", color=GREEN)]
+
+    def get_setup_actions(self) -> Sequence[Action]:
+        watch = partial(recording_actions.open_replay, self.app, self.recording, self._is_received)
+        return [Action("Watch the ghost", watch, "eye")]
+
+    def get_forfeit_warning(self) -> str:
+        is_behind = self.score < self._ghost.recording.score
+        return "The race ends at your score so far, so the ghost wins it." if is_behind else ""
+
+    def get_result(self) -> Result:
+        heading, color = _HEADINGS[self._outcome]
+        player, ghost = self.get_score_rows()
+        scores = player, ghost._replace(score=self._ghost.recording.score)
+        secondary = *self.get_review_actions(), Action("Send to a friend…", self._send_game, "send")
+        attempts = format_count(len(self._scores), "try", "tries")
+        detail = f"Your best of {attempts}: {max(self._scores):,}" if self._scores[1:] else ""
+        return Result(heading, scores, self.get_restart_action(), secondary, color, detail)
 
     def save_result(self) -> None:
         self._scores.append(self.score)
+        self._outcome = self.create_recording().outcome
 
-    def draw_over_field(self, ui: Widgets) -> None:
-        if self.state == "running" and 0 < self.score - self.recording.score <= 2:
+    def draw_field(self, ui: Widgets) -> None:
+        super().draw_field(ui)
+        if self.state == "running" and 0 < self.score - self._ghost.recording.score <= 2:
             self.draw_message(ui, "You win! Fly on", GREEN)
 
-    def draw_left_panel(self, ui: Widgets, area: FRect) -> None:
-        draw_summary(ui.canvas, area, self.recording, self._is_received)
-        (bird,) = GhostFlock([self._ghost]).get_birds()
-        components.draw_bird(ui.canvas, bird.skin, (area.centerx, area.y + 232), 2.6, bird.color)
-        ui.canvas.draw_paragraph(_EXPLANATION, (area.x, area.y + 290, area.w, 100), 14, MUTED)
-        watch = partial(recording_actions.open_replay, self.app, self.recording, self._is_received)
-        ui.draw_button((area.x, area.bottom - 42, area.w, 42), "Watch the ghost", watch, icon="eye")
-
-    def draw_right_panel(self, ui: Widgets, area: FRect) -> None:
-        canvas = ui.canvas
-        target = self.recording.score + 1
-        components.draw_label(canvas, "Pipes to win", (area.x, area.y + 6))
-        canvas.draw_text(f"{target:,}", (area.x, area.y + 44), 48, GREEN, "display", width=area.w)
-        components.draw_label(canvas, "Your tries", (area.x, area.y + 100))
+    def draw_side_panel(self, ui: Widgets, area: FRect) -> None:
         if not self._scores:
-            canvas.draw_text("Flap to start the first.", (area.x, area.y + 130), 14, MUTED)
-        tries = list(enumerate(self._scores, 1))[-_MAX_LISTED_TRIES:]
-        for index, (number, score) in enumerate(tries):
-            y = area.y + 130 + 36 * index
-            canvas.draw_text(f"Try {number}", (area.x, y), 14, MUTED)
-            color = GREEN if score >= target else GOLD
-            canvas.draw_progress_bar((area.x + 58, y - 4, 136, 8), score / target, color, INSET)
-            canvas.draw_text(f"{score:,}", (area.right, y), 17, color, "display", "midright", 52)
+            column = draw_card(ui.canvas, area, SUMMARY_HEIGHT + _EXPLANATION_HEIGHT, gap=0)
+            draw_summary(ui.canvas, column.take(SUMMARY_HEIGHT), self.recording, self._is_received)
+            ui.canvas.draw_paragraph(_EXPLANATION, column.rest, FontSize.SMALL, MUTED)
 
-    def draw_result(self, ui: Widgets) -> None:
-        if self.score > self.recording.score:
-            hud.draw_result_heading(ui.canvas, "You win!", GREEN)
-        elif self.score == self.recording.score:
-            hud.draw_result_heading(ui.canvas, "A draw", GOLD)
-        else:
-            hud.draw_result_heading(ui.canvas, "The ghost wins", RED)
-        player, ghost = self.get_standings()
-        hud.draw_result_scores(ui.canvas, player, ghost._replace(score=self.recording.score))
-
-    def _export(self) -> None:
-        recording_actions.export_recording(self.app, record_episode(self.episode, self.mode))
+    def _send_game(self) -> None:
+        recording_actions.export_recording(self.app, self.create_recording())

@@ -3,7 +3,7 @@
 from functools import partial
 
 from game.app.core.app import App, Screen
-from game.app.gameplay import hud
+from game.app.gameplay.overlay import FIELD, RIGHT_COLUMN, draw_card
 from game.app.render.scene import Scene, draw_score
 from game.app.render.timeline import Timeline
 from game.app.replays.summary import SUMMARY_HEIGHT, draw_summary
@@ -12,10 +12,8 @@ from game.app.shared import components, recording_actions
 from game.app.shared.dialogs import Picker
 from game.app.shared.transport import SeekableTransport
 from game.app.ui.commands import Command
-from game.app.ui.layout import BUTTON_HEIGHT, CONTENT, GAP, PADDING, Column, Row, inset_rect
+from game.app.ui.layout import BUTTON_HEIGHT, CONTENT, GAP, Column, inset_rect
 from game.app.ui.widgets import Widgets
-
-_CARD_WIDTH = 250
 
 
 class ReplayScreen(Screen):
@@ -44,22 +42,18 @@ class ReplayScreen(Screen):
         app, canvas, tick = self.app, ui.canvas, self.transport.tick
         recording = self.timeline.recording
         state = self.timeline.get_render_state(tick, self.transport.interpolation_alpha)
-        self._scene.draw(canvas, hud.FIELD, state, hud.get_background_area(canvas))
-        draw_score(canvas, hud.FIELD, self.timeline.get_score(tick))
+        self._scene.draw(canvas, FIELD, state, canvas.window_rect.move_to(y=FIELD.y, h=FIELD.h))
+        draw_score(canvas, FIELD, self.timeline.get_score(tick))
         components.draw_header(ui, app, "Replay", is_over_scenery=True)
 
-        content = Column(CONTENT)
-        bar = content.take_last(BUTTON_HEIGHT + 2 * GAP)
         # On the right, because a Versus opponent flies at the left.
-        card_height = SUMMARY_HEIGHT + 2 * (BUTTON_HEIGHT + GAP + PADDING)
-        card = Row(content.take(card_height)).take_last(_CARD_WIDTH)
-        canvas.draw_panel(card)
-        column = Column(card, padding=PADDING)
+        column = draw_card(canvas, RIGHT_COLUMN, SUMMARY_HEIGHT + 2 * (BUTTON_HEIGHT + GAP))
         draw_summary(canvas, column.take(SUMMARY_HEIGHT), recording, self._is_received)
         race = app.make_opener(Route.GHOST_RACE, recording, self._is_received)
         ui.draw_button(column.take(BUTTON_HEIGHT), "Race the ghost", race, icon="flag")
         exports = recording_actions.list_exports(app, lambda: recording, self._is_received)
         more = partial(app.open_screen, Picker, "This game", exports)
         ui.draw_button(column.take(BUTTON_HEIGHT), "More…", more)
+        bar = Column(CONTENT).take_last(BUTTON_HEIGHT + 2 * GAP)
         canvas.draw_panel(bar)
         self.transport.draw(ui, inset_rect(bar, GAP))

@@ -1,44 +1,34 @@
 """The opponent in a race. It flies the player's pipes a moment later, so that neither is hidden."""
 
-import math
 from collections import deque
 from dataclasses import replace
 
 from pygame.math import clamp
 
-from game.app.render.scene import BirdState
-from game.lab.evaluation.rollout import Rollout
+from game.app.render.scene import OPPONENT_DISTANCE, BirdState, get_opponent_lag_ticks
+from game.lab.versus.race import OpponentEpisode
 from game.world.rules import BIRD_X, FIELD_WIDTH, GameRules
 
-MIN_DISTANCE = 46  # behind the player, in field pixels; a sprite is 44 wide
 _FADE_DISTANCE = 60
 _PASSING_OPACITY = 0.55
 
 
 class OpponentBird:
-    """`bird` and `score` are what is shown. `rollout` can be further on."""
+    """`bird` and `score` are what is shown. `episode` can be further on."""
 
-    rollout: Rollout  # set before the first step
+    episode: OpponentEpisode  # set before the first step
 
     def __init__(self, bird: BirdState, rules: GameRules) -> None:
         self._rules = rules
-        self._lag_ticks = math.ceil(MIN_DISTANCE / rules.pipe_speed)
-        self.bird = replace(bird, x=BIRD_X - self._lag_ticks * rules.pipe_speed)
+        lag_ticks = get_opponent_lag_ticks(rules)
+        self.bird = replace(bird, x=BIRD_X - lag_ticks * rules.pipe_speed)
         self.score = 0
         # Until it reaches the point where the player started, it glides.
-        self._pending_states = deque([(self.bird, 0)] * self._lag_ticks)
+        self._pending_states = deque([(self.bird, 0)] * lag_ticks)
 
-    @property
-    def final_score(self) -> int | None:
-        """None until the rollout has crashed."""
-        simulation = self.rollout.simulation
-        return int(simulation.score[0]) if simulation.crashed[0] else None
-
-    def simulate_beyond(self, score: int) -> int:
-        """Step the rollout until it crashes or exceeds `score`, and return its own score."""
-        while self.final_score is None and self.rollout.simulation.score[0] <= score:
-            self._step_rollout()
-        return int(self.rollout.simulation.score[0])
+    def simulate_until_decided(self, player_score: int) -> None:
+        while not self.episode.is_decided(player_score):
+            self._step_episode()
 
     def step(self, scrolls: bool) -> None:
         """Without scrolling, a live bird moves right instead, and fades out at the field's edge."""
@@ -47,7 +37,7 @@ class OpponentBird:
             self.bird = bird.advance_fall(self._rules, scrolls)
         elif bird.x < FIELD_WIDTH:
             if not self._pending_states:
-                self._step_rollout()
+                self._step_episode()
             state, self.score = self._pending_states.popleft()
             speed = 0 if scrolls else self._rules.pipe_speed
             x = bird.x + speed
@@ -58,10 +48,10 @@ class OpponentBird:
     def get_bird_beside(self, player: BirdState) -> BirdState:
         """Return `bird`, translucent while it passes a crashed `player`."""
         bird = self.bird
-        overlaps = max(abs(bird.x - player.x), abs(bird.y - player.y)) < MIN_DISTANCE
+        overlaps = max(abs(bird.x - player.x), abs(bird.y - player.y)) < OPPONENT_DISTANCE
         return replace(bird, opacity=_PASSING_OPACITY) if overlaps else bird
 
-    def _step_rollout(self) -> None:
-        self.rollout.step()
-        simulation = self.rollout.simulation
-        self._pending_states.append((self.bird.copy_motion(simulation), int(simulation.score[0])))
+    def _step_episode(self) -> None:
+        episode = self.episode
+        episode.step()
+        self._pending_states.append((self.bird.copy_motion(episode.simulation), episode.score))

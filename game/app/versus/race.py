@@ -2,28 +2,25 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
-from pygame import FRect
 
 from assets import sprites
 from assets.palette import GOLD, GREEN, RED, TEXT
-from assets.sprites import BirdSkin
 from game.app.core.app import App
-from game.app.gameplay import hud
-from game.app.gameplay.cards import ResultButton
-from game.app.gameplay.hud import Milestone, Standing
-from game.app.gameplay.screen import GameplayScreen
+from game.app.gameplay.overlay import Milestone, ScoreRow
+from game.app.gameplay.result_card import Result
+from game.app.gameplay.state_machine import GameplayScreen
 from game.app.render.scene import BirdState
-from game.app.shared import components, legacy
 from game.app.ui.widgets import Widgets
 from game.app.versus.opponent_bird import OpponentBird
 from game.errors import FlappyLabError, format_error
-from game.lab.agent import GamePolicy
-from game.lab.evaluation.opponents import DRAW_SCORE, Opponent, create_rollout, get_outcome
-from game.world.episode import Episode
-from saves.scores import MatchRecord, Outcome
+from game.lab.versus.opponents import RaceOpponent
+from game.lab.versus.race import OpponentEpisode
+from game.world.outcomes import DRAW_SCORE, Outcome
+from game.world.recording import EpisodeRecording
+from game.world.rules import GameVariant
 
 _HEADINGS: dict[Outcome | None, tuple[str, str]] = {
     "win": ("You win!", GREEN),
@@ -33,49 +30,33 @@ _HEADINGS: dict[Outcome | None, tuple[str, str]] = {
 }
 
 
-@dataclass(frozen=True)
-class RaceOpponent:
-    name: str
-    policy: GamePolicy
-    skin: BirdSkin = "agent"
-    record_key: str | None = None  # in `scores.json`; with None, races are not counted
-    description: str = ""
-    built_in: Opponent | None = None  # its handicap
-
-
 class RaceScreen(GameplayScreen):
     mode = "versus"
-    restart_caption = "Rematch"
     outcome: Outcome | None  # None until the race ends, and if the opponent's policy failed
 
-    def __init__(self, app: App) -> None:
+    def __init__(self, app: App, variant: GameVariant | None = None) -> None:
         self._rng = np.random.default_rng(app.seed)
-        super().__init__(app)
+        super().__init__(app, variant)
 
     def create_opponent(self) -> RaceOpponent:
         """Called before each race."""
         raise NotImplementedError
 
     @property
-    def opponent_score(self) -> int:
-        return self.opponent_bird.score
-
-    def get_record(self, opponent: RaceOpponent) -> MatchRecord:
-        return self.app.profile.scores.get_record(
-            self.episode.spec.variant.key, opponent.record_key or ""
-        )
+    def has_won(self) -> bool:
+        """Whether the player has passed the point where the opponent crashed."""
+        return self.opponent_bird.bird.crashed and self.score > self.opponent_bird.score
 
     def reset_game(self) -> None:
         super().reset_game()
         self.opponent = opponent = self.create_opponent()
         self.outcome = None
         self._policy_error = ""
-        bird = BirdState(opponent.skin, name="AI")
-        self.opponent_bird = OpponentBird(bird, self.simulation.rules)
+        self.opponent_bird = OpponentBird(
+            BirdState(opponent.skin, name="AI"), self.simulation.rules
+        )
         with self._catch_policy_error():
-            simulation = Episode(self.episode.spec).simulation
-            rollout = create_rollout(opponent.policy, simulation, opponent.built_in, self._rng)
-            self.opponent_bird.rollout = rollout
+            self.opponent_bird.episode = OpponentEpisode(opponent, self.episode.spec, self._rng)
 
     def request_flap(self) -> None:
         if self._policy_error:
@@ -87,23 +68,42 @@ class RaceScreen(GameplayScreen):
         player = replace(self.bird, name="You") if self.state == "ready" else self.bird
         return [player, self.opponent_bird.get_bird_beside(player)]
 
-    def get_standings(self) -> list[Standing]:
-        opponent, is_alive = self.opponent, not self.opponent_bird.bird.crashed
-        standing = Standing(opponent.name, opponent.skin, self.opponent_score, is_alive)
-        return [*super().get_standings(), standing]
+    def get_score_rows(self) -> list[ScoreRow]:
+        opponent, shown = self.opponent, self.opponent_bird
+        row = ScoreRow(opponent.name, opponent.skin, shown.score, not shown.bird.crashed)
+        return [*super().get_score_rows(), row]
 
     def get_milestones(self) -> list[Milestone]:
+        if self.state == "ready":
+            return []
         if self.opponent_bird.bird.crashed:
-            return [Milestone(self.opponent_score + 1, "To win", color=GREEN)]
-        milestones = [Milestone(DRAW_SCORE, "Cannot lose")]
+            return [Milestone(self.opponent_bird.score + 1, "To win", color=GREEN)]
+        milestones = [Milestone(DRAW_SCORE, "Then you cannot lose")]
         if built_in := self.opponent.built_in:
             color = sprites.get_bird_colors(self.opponent.skin)[0]
             score = round(built_in.handicap.median_score)
             milestones.append(Milestone(score, "Its usual score", color=color))
         return milestones
 
-    def get_result_buttons(self) -> list[ResultButton]:
-        return super().get_result_buttons() if self.episode.crashed else []
+    def get_forfeit_warning(self) -> str:
+        if self.has_won:
+            return ""
+        return f"The race ends at your score so far, so {self.opponent.name} may win it."
+
+    def get_result(self) -> Result:
+        heading, color = _HEADINGS[self.outcome]
+        player, opponent = self.get_score_rows()
+        detail = ""
+        if self.outcome:
+            episode = self.opponent_bird.episode
+            opponent = opponent._replace(
+                text=f"{episode.score:,}" if episode.crashed else "Flies on"
+            )
+        if self.opponent.record_key:
+            record = self.opponent.get_record(self.app.profile.scores, self.episode.spec.variant)
+            detail = f"Won {record.wins:,}, drawn {record.draws:,}, lost {record.losses:,}"
+        restart, review = self.get_restart_action("Rematch"), self.get_review_actions()
+        return Result(heading, [player, opponent], restart, review, color, detail)
 
     def step(self) -> None:
         super().step()
@@ -115,45 +115,28 @@ class RaceScreen(GameplayScreen):
         super().step_after_crash()
         self._step_opponent(scrolls=False)
 
+    def create_recording(self) -> EpisodeRecording:
+        return self.opponent_bird.episode.record_race(super().create_recording())
+
     def save_result(self) -> None:
+        if not self._policy_error:
+            with self._catch_policy_error():
+                self.opponent_bird.simulate_until_decided(self.score)
         if self._policy_error:
             return
-        with self._catch_policy_error():
-            outcome = get_outcome(self.score, self.opponent_bird.simulate_beyond(self.score))
-            self.outcome = outcome
-            self.app.play_sound("lose" if outcome == "loss" else "win")
-            if key := self.opponent.record_key:
-                variant_key = self.episode.spec.variant.key
-                self.app.profile.update_scores(
-                    lambda scores: scores.add_match(variant_key, key, outcome)
-                )
+        self.outcome = outcome = self.create_recording().outcome
+        self.app.play_sound("lose" if outcome == "loss" else "win")
+        key, variant_key = self.opponent.record_key, self.episode.spec.variant.key
+        if key and outcome:
+            self.app.profile.update_scores(
+                lambda scores: scores.add_match(variant_key, key, outcome)
+            )
 
-    def draw_over_field(self, ui: Widgets) -> None:
+    def draw_field(self, ui: Widgets) -> None:
+        super().draw_field(ui)
         if self.state == "running" and self.opponent_bird.bird.crashed:
-            is_ahead = self.score > self.opponent_score
-            self.draw_message(ui, "You win! Fly on" if is_ahead else "One more pipe to win", GREEN)
-
-    def draw_right_panel(self, ui: Widgets, area: FRect) -> None:
-        canvas, opponent = ui.canvas, self.opponent
-        color = sprites.get_bird_colors(opponent.skin)[0]
-        components.draw_bird(canvas, opponent.skin, (area.x + 32, area.y + 30), 1.6)
-        size = 26 if len(opponent.name) <= 11 else 18
-        position = area.x + 76, area.y + 28
-        canvas.draw_text(opponent.name, position, size, color, "display", width=area.w - 76)
-        canvas.draw_paragraph(opponent.description, (area.x, area.y + 64, area.w, 134), 13)
-        if opponent.record_key:
-            record = self.get_record(opponent)
-            counts = {"Won": record.wins, "Drawn": record.draws, "Lost": record.losses}
-            for column, (name, count) in enumerate(counts.items()):
-                position = area.x + 86 * column, area.bottom - 48
-                legacy.draw_statistic(canvas, name, f"{count:,}", position, 80)
-
-    def draw_result(self, ui: Widgets) -> None:
-        hud.draw_result_heading(ui.canvas, *_HEADINGS[self.outcome])
-        final_score = self.opponent_bird.final_score if self.outcome else self.opponent_score
-        player, opponent = self.get_standings()
-        opponent_text = "Flies on" if final_score is None else f"{final_score:,}"
-        hud.draw_result_scores(ui.canvas, player, opponent, opponent_text)
+            text = "You win! Fly on" if self.has_won else "One more pipe to win"
+            self.draw_message(ui, text, GREEN)
 
     def _step_opponent(self, scrolls: bool) -> None:
         if self._policy_error:

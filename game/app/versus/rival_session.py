@@ -1,62 +1,78 @@
-"""The Rival of one variant while its screen is open, and the process that trains it."""
+"""The Rival of one variant while it is the opponent, and the process that trains it."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from game.app.core.app import App
+from game.app.core.tasks import ProcessTask
 from game.errors import USER_ERRORS, format_error
 from game.jobs import BackgroundJob
 from game.lab.agent import Agent
-from game.lab.training.rival import Rival
-from game.lab.training.rival_training import run_rival_trainer
+from game.lab.rival.levels import Rival, get_record_key
+from game.lab.rival.training import run_rival_trainer
+from game.world.rules import GameVariant
 
-_POLL_INTERVAL_SECONDS = 0.1
+_RELOAD_INTERVAL_SECONDS = 0.1
 
 
 class RivalSession:
     """The process starts at once, so that TensorFlow is loaded before the first win."""
 
-    def __init__(self, app: App) -> None:
+    def __init__(self, app: App, variant: GameVariant) -> None:
         self._app = app
-        self.rival = Rival(
-            app.store.data_directory, app.profile.variant, app.notifications.show_error
-        )
+        self.rival = Rival(app.store.data_directory, variant, app.notifications.show_error)
         self.agent: Agent | None = None  # of `rival.level`; None if it cannot be loaded
         self.error = ""  # why it cannot be loaded or trained
-        self._job: BackgroundJob[int] | None = None
-        self._seconds_to_poll = 0.0
+        self._task: ProcessTask[int] | None = None
+        self._seconds_to_reload = 0.0
         with self._catch_errors():
             self.rival.load_or_create(app.get_next_seed())
             self._load_and_start()
 
     @property
     def is_training(self) -> bool:
-        return self.rival.state.is_training_due and self._job is not None
+        """It stays true after the process has ended, until `update` has loaded its last level."""
+        return self.rival.state.is_training_due and self._task is not None
+
+    @property
+    def can_race(self) -> bool:
+        return self.agent is not None and not self.is_training
+
+    @property
+    def has_news(self) -> bool:
+        return bool(self.error) or self.is_training or self.rival.state.has_stalled
+
+    @property
+    def record_key(self) -> str:
+        return get_record_key(self.rival.level.level)
 
     @property
     def step_count(self) -> int | None:
         """Of the run in the process. None while TensorFlow loads."""
-        return self._job.last_value if self._job else None
+        return self._task.progress if self._task else None
 
-    def update(self, seconds: float) -> None:
-        self._seconds_to_poll -= seconds
-        if self._job is None or self._seconds_to_poll > 0:
-            return
-        self._seconds_to_poll = _POLL_INTERVAL_SECONDS
-        job = self._job
-        job.poll()
-        if not job.is_running:
-            self.error, self._job = job.error, None
+    def update(self, seconds: float) -> bool:
+        """Return whether training has just given `agent` a new level."""
+        self._seconds_to_reload -= seconds
+        task = self._task
+        if task is None or self._seconds_to_reload > 0:
+            return False
+        self._seconds_to_reload = _RELOAD_INTERVAL_SECONDS
+        if not task.is_running:
+            self.error, self._task = task.error, None
         if self.rival.state.is_training_due:
             with self._catch_errors():
+                previous_level = self.rival.level
                 self.rival.reload_state()
                 if not self.rival.state.is_training_due:
                     self.agent = self.rival.load_agent()
+                    return self.rival.level != previous_level
+        return False
 
     def report_win(self) -> None:
         with self._catch_errors():
             self.rival.request_training()
-            self._load_and_start()  # a process that has failed gets another try
+            self._load_and_start()  # a process that has failed gets another attempt
 
     def start_over(self) -> None:
         self.close()
@@ -65,16 +81,18 @@ class RivalSession:
 
     def close(self) -> None:
         """Unfinished training stays due, and the next session repeats it."""
-        if self._job:
-            self._job.kill()
-            self._job = None
+        if self._task:
+            self._task.cancel()
+            self._task = None
 
     def _load_and_start(self) -> None:
         self.agent = self.rival.load_agent()
         self.error = ""
-        if self._job is None and self.rival.can_improve:
-            self._job = BackgroundJob()
-            self._job.start(run_rival_trainer, self._app.store.data_directory, self.rival.variant)
+        if self._task is None and self.rival.can_improve:
+            arguments = self._app.store.data_directory, self.rival.variant
+            job = BackgroundJob[int]().start(run_rival_trainer, *arguments)
+            # The Rival's card shows the error, so it needs no notification.
+            self._task = self._app.tasks.submit(ProcessTask(job), self, on_error=lambda _: None)
 
     @contextmanager
     def _catch_errors(self) -> Iterator[None]:

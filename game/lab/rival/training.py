@@ -14,21 +14,21 @@ from msgspec.structs import replace
 from game.errors import FlappyLabError
 from game.jobs import Job, limit_blas_threads
 from game.lab.agent import Agent
+from game.lab.rival.levels import TOTAL_TIMESTEPS, Rival, get_pipes_per_crash
 from game.lab.training.algorithms import create_algorithm
 from game.lab.training.initialization import create_initial_checkpoint
-from game.lab.training.rival import TOTAL_TIMESTEPS, Rival, get_skill
-from game.lab.training.skill_test import SkillTestResult, run_skill_test
+from game.lab.training.validation import ScoreTotals, run_short_evaluation
 from game.world.rules import GameVariant
 from saves.checkpoint import Checkpoint
 from saves.rivals import MAX_LEVEL, RivalLevel
 
-LEVEL_SKILLS = 0, 1, 2, 4, 8, 16, 32, 64, 200, 3000  # each level's target, in pipes per crash
+LEVEL_TARGETS = 0, 1, 2, 4, 8, 16, 32, 64, 200, 3000  # each level's target, in pipes per crash
 MIN_GAIN_FACTOR = 1.4  # over the previous level; well above the error of the measurement
 MAX_UPDATES_PER_WIN = 1500
-# A screening must reach the target, and its confirmation this fraction of it. Otherwise a skill
+# A screening must reach the target, and its confirmation this fraction of it. Otherwise a policy
 # just below the target would cost one long confirmation after another.
 _ACCEPTED_FRACTION = 0.75
-_MIN_PARTIAL_SKILL = 0.5  # the least that counts as better than level 1
+_MIN_PARTIAL_PIPES = 0.5  # the least that counts as better than level 1
 _SCREENING_EPISODE_COUNT, _CONFIRMATION_EPISODE_COUNT = 48, 256
 _IDLE_POLL_SECONDS = 0.05
 
@@ -75,19 +75,19 @@ class RivalTrainer:
         yield from self._train_until(self._rival.state.trained_step_count)
 
     def train_next_level(self) -> Iterator[None]:
-        """Train until the skill of the next level, or for MAX_UPDATES_PER_WIN. Saves the result."""
+        """Train to the next level's target, or for MAX_UPDATES_PER_WIN. Saves the result."""
         yield from self.restore_run()
         current = self._rival.level
-        min_skill = max(MIN_GAIN_FACTOR * get_skill(current), _MIN_PARTIAL_SKILL)
+        min_pipes = max(MIN_GAIN_FACTOR * get_pipes_per_crash(current), _MIN_PARTIAL_PIPES)
         found = yield from self._search_checkpoint(
-            max(LEVEL_SKILLS[current.level], min_skill), min_skill
+            max(LEVEL_TARGETS[current.level], min_pipes), min_pipes
         )
         if found is None:
             self._rival.finish_training(self.step_count, None)
             return
         checkpoint, result = found
-        # One update can pass a level. Where the rules allow less skill, any clear gain is a level.
-        level = max(bisect.bisect_right(LEVEL_SKILLS, result.pipes_per_crash), current.level + 1)
+        # One update can pass a level. Where the rules allow fewer pipes, any clear gain is a level.
+        level = max(bisect.bisect_right(LEVEL_TARGETS, result.pipes_per_crash), current.level + 1)
         next_level = RivalLevel(
             level=min(level, MAX_LEVEL),
             step_count=checkpoint.metadata.step_count,
@@ -96,42 +96,42 @@ class RivalTrainer:
         self._rival.finish_training(self.step_count, (next_level, checkpoint))
 
     def _search_checkpoint(
-        self, target_skill: float, min_skill: float
-    ) -> Generator[None, None, tuple[Checkpoint, SkillTestResult] | None]:
-        """Return the first with `target_skill`, or else the best if it has `min_skill`."""
+        self, target_pipes: float, min_pipes: float
+    ) -> Generator[None, None, tuple[Checkpoint, ScoreTotals] | None]:
+        """Return the first with `target_pipes` per crash, or else the best with `min_pipes`."""
         end_step = min(self.step_count + MAX_UPDATES_PER_WIN * self._num_envs, TOTAL_TIMESTEPS)
-        accepted_skill = max(_ACCEPTED_FRACTION * target_skill, min_skill)
+        accepted_pipes = max(_ACCEPTED_FRACTION * target_pipes, min_pipes)
         best: Checkpoint | None = None
-        best_skill, stride = 0.0, 1
+        best_pipes, stride = 0.0, 1
         while self.step_count < end_step:
             yield from self._train_until(self.step_count + stride * self._num_envs)
             checkpoint = self._get_checkpoint()
             agent = Agent(checkpoint)
-            max_score = _clip_score(target_skill / 3, 4, 12)
-            result = yield from run_skill_test(
-                agent, _SCREENING_EPISODE_COUNT, max_score, min_skill
+            max_score = _clip_score(target_pipes / 3, 4, 12)
+            result = yield from run_short_evaluation(
+                agent, _SCREENING_EPISODE_COUNT, max_score, min_pipes
             )
-            if not result.crash_count or result.pipes_per_crash >= target_skill:
-                result = yield from self._confirm_skill(agent, accepted_skill)
-                if result.pipes_per_crash >= accepted_skill:
+            if not result.crash_count or result.pipes_per_crash >= target_pipes:
+                result = yield from self._confirm_checkpoint(agent, accepted_pipes)
+                if result.pipes_per_crash >= accepted_pipes:
                     return checkpoint, result
-            if result.pipes_per_crash >= best_skill:
-                best, best_skill = checkpoint, result.pipes_per_crash
-            # Skill changes within a few updates at first, and ever more slowly later.
+            if result.pipes_per_crash >= best_pipes:
+                best, best_pipes = checkpoint, result.pipes_per_crash
+            # The policy changes within a few updates at first, and ever more slowly later.
             stride = max(self.step_count // self._num_envs // 60, 1)
-        if best and best_skill >= min_skill:
-            result = yield from self._confirm_skill(Agent(best), min_skill)
-            if result.pipes_per_crash >= min_skill:
+        if best and best_pipes >= min_pipes:
+            result = yield from self._confirm_checkpoint(Agent(best), min_pipes)
+            if result.pipes_per_crash >= min_pipes:
                 return best, result
         return None
 
-    def _confirm_skill(
-        self, agent: Agent, min_skill: float
-    ) -> Generator[None, None, SkillTestResult]:
-        """On other pipes than the screening, whose luck must not become the reported skill."""
-        max_score = _clip_score(3 * min_skill, 20, 30)
-        return run_skill_test(
-            agent, _CONFIRMATION_EPISODE_COUNT, max_score, min_skill, _SCREENING_EPISODE_COUNT
+    def _confirm_checkpoint(
+        self, agent: Agent, min_pipes: float
+    ) -> Generator[None, None, ScoreTotals]:
+        """On other pipes than the screening, whose luck must not become the reported figure."""
+        max_score = _clip_score(3 * min_pipes, 20, 30)
+        return run_short_evaluation(
+            agent, _CONFIRMATION_EPISODE_COUNT, max_score, min_pipes, _SCREENING_EPISODE_COUNT
         )
 
     def _train_until(self, step_count: int) -> Iterator[None]:

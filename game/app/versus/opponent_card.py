@@ -1,0 +1,115 @@
+"""The card that introduces an opponent, and the words about each."""
+
+from pygame import FRect
+
+from assets import sprites
+from assets.palette import GOLD, GREEN, MUTED, RED, TEXT
+from assets.sprites import BirdSkin
+from game.app.gameplay.overlay import draw_card
+from game.app.shared import formatting
+from game.app.shared.components import draw_bird
+from game.app.ui.canvas import Canvas
+from game.app.ui.layout import GAP, LINE_HEIGHT, PADDING, FontSize, Row
+from game.app.versus.rival_session import RivalSession
+from game.lab.agent import Agent
+from game.lab.evaluation.metrics import format_pipes_per_crash
+from game.lab.versus.opponents import RIVAL_NAME, RaceOpponent
+from game.world.outcomes import DRAW_SCORE
+from game.world.rules import GameVariant
+from saves.rivals import RivalLevel
+from saves.scores import MatchRecord
+
+_RULE = f"The higher score wins. Once you pass {DRAW_SCORE} pipes, you cannot lose."
+_TITLE_HEIGHT = 48
+
+
+def format_level_score(level: RivalLevel) -> str:
+    return format_pipes_per_crash(level.total_score, level.crash_count)
+
+
+def summarize_opponent(opponent: RaceOpponent, record: MatchRecord) -> str:
+    race_count = record.wins + record.draws + record.losses
+    wins = f" · you won {record.wins:,} of {race_count:,}" if race_count else ""
+    return _describe_strength(opponent) + wins
+
+
+def draw_opponent_card(
+    canvas: Canvas, area: FRect, opponent: RaceOpponent, variant: GameVariant
+) -> None:
+    if opponent.built_in:
+        detail = (
+            f"{opponent.built_in.character.description} It is a trained AI with a handicap: "
+            "some of its flaps come a little early or late. No crash is scripted."
+        )
+    elif not isinstance(opponent.policy, Agent):
+        detail = "It has no handicap, and these races are not counted."
+    elif opponent.is_untrained_on(variant):
+        detail = "It has never flown this course, so it may crash at once."
+    else:
+        detail = "It has no handicap: it flies as well as it can."
+    status = _describe_strength(opponent), detail, TEXT
+    _draw_card(canvas, area, opponent.name, opponent.skin, status, _RULE)
+
+
+def draw_rival_card(canvas: Canvas, area: FRect, session: RivalSession) -> None:
+    if session.agent is None:
+        detail = f"{session.error} A new rival replaces it, and keeps your record."
+        _draw_card(canvas, area, RIVAL_NAME, "rival", ("It cannot be opened", detail, RED), "")
+        return
+    level = session.rival.level
+    step_count = level.step_count
+    if session.is_training:
+        step_count = max(session.step_count or 0, step_count)
+    note = f"It has played for {formatting.format_experience(step_count)}." if step_count else _RULE
+    _draw_card(canvas, area, f"Level {level.level}", "rival", _describe_rival(session), note)
+
+
+def _describe_strength(opponent: RaceOpponent) -> str:
+    if opponent.built_in:
+        return f"Usually scores about {opponent.built_in.handicap.median_score:.0f}"
+    if isinstance(opponent.policy, Agent):
+        return f"Learned on {formatting.format_rule_set(opponent.policy.rule_set)}"
+    return "A program of your own"
+
+
+def _describe_rival(session: RivalSession) -> tuple[str, str, str]:
+    """Return a heading, its detail and its color."""
+    rival = session.rival
+    if session.error:
+        return "It cannot learn now", f"You can still race this level. {session.error}", RED
+    if session.is_training:
+        detail = "It plays many games at once, very fast, and learns from every crash."
+        if session.step_count is None:
+            detail = "It is warming up, which takes a few seconds."
+        return "It is practising…", detail, GOLD
+    if rival.state.has_stalled:
+        advice = "Win again and it tries again." if rival.can_improve else "Try a new rival."
+        detail = f"It practised, but this course is too hard for it. {advice}"
+        return "It got no better", detail, GOLD
+    if len(rival.levels) == 1:
+        detail = "It has never played. Each time you beat it, it practises and comes back better."
+        return "It knows nothing", detail, TEXT
+    before, after = map(format_level_score, rival.levels[-2:])
+    advice = "Beat it and it learns more." if rival.can_improve else "This is its last level."
+    detail = f"Practice took it from {before} to {after} pipes a game. {advice}"
+    return "It has learned", f"{detail} It always flies as well as it can.", GREEN
+
+
+def _draw_card(
+    canvas: Canvas, area: FRect, name: str, skin: BirdSkin, status: tuple[str, str, str], note: str
+) -> None:
+    heading, detail, heading_color = status
+    width = area.w - 2 * PADDING
+    detail_height = canvas.measure_paragraph_height(detail, width, FontSize.SMALL)
+    note_height = canvas.measure_paragraph_height(note, width, FontSize.SMALL)
+    heights = _TITLE_HEIGHT, LINE_HEIGHT, detail_height, note_height
+    column = draw_card(canvas, area, sum(heights) + 3 * GAP)
+    title_area, heading_area, detail_area, note_area = map(column.take, heights)
+    row = Row(title_area)
+    draw_bird(canvas, skin, row.take(60), 1.4)
+    is_short = canvas.measure_text_width(name, FontSize.TITLE, "display") < row.rest.w
+    size, color = FontSize.TITLE if is_short else FontSize.BODY, sprites.get_bird_colors(skin)[0]
+    canvas.draw_text(name, row.rest, size, color, "display")
+    canvas.draw_text(heading, heading_area, FontSize.BODY, heading_color, "bold")
+    canvas.draw_paragraph(detail, detail_area, FontSize.SMALL)
+    canvas.draw_paragraph(note, note_area, FontSize.SMALL, MUTED)

@@ -1,0 +1,1 @@
+"""Versus without its screen: the `opponents` on offer, and the `race` against one."""

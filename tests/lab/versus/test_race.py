@@ -1,0 +1,33 @@
+import numpy as np
+import pytest
+
+from game.lab.versus.opponents import get_next_name, list_opponents, select_opponent
+from game.lab.versus.race import OpponentEpisode
+from game.world.recording import recompute_result
+from saves.scores import PlayerScores
+from tests.world.flights import DEFAULT_SPEC, record_flight
+
+VARIANT = DEFAULT_SPEC.variant
+
+
+def test_opponents_follow_in_order_of_strength_and_end_with_the_rival(store):
+    opponents, scores, selected = list_opponents(store, VARIANT), PlayerScores(), []
+    for opponent in opponents:
+        selected.append(select_opponent(opponents, "", scores, VARIANT).name)
+        scores.add_match(VARIANT.key, opponent.record_key, "win")
+    assert selected == ["Chick", "Sparrow", "Falcon", "Champion"]
+    assert [get_next_name(opponents, each) for each in opponents] == [*selected[1:], "Rival"]
+    assert select_opponent(opponents, "", scores, VARIANT).name == "Champion"
+    assert select_opponent(opponents, "Chick", scores, VARIANT).name == "Chick"
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_recorded_actions_include_the_handicap(store, seed):
+    chick = list_opponents(store, VARIANT)[0]
+    episode = OpponentEpisode(chick, DEFAULT_SPEC, np.random.default_rng(seed))
+    player = record_flight(score=5, mode="versus")
+    while not episode.is_decided(player.score):
+        episode.step()
+    race = episode.record_race(player)
+    assert recompute_result(race) == race
+    assert race.outcome is not None
