@@ -1,9 +1,6 @@
 """Converts earlier file formats to the current ones. No other module knows their field names."""
 
-import hashlib
-import json
 import shlex
-from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -75,16 +72,6 @@ _TRAINING_TENSOR_KEYS = {
     "powers": "beta_powers",
     "games": "episode_count",
 }
-# What `flappy study` took for each option that was not given, when it wrote format 1.
-FORMAT_1_STUDY_DEFAULTS: Json = {
-    "seed_count": 2,
-    "total_timesteps": 400_000,
-    "episode_count": 30,
-    "max_score": 400,
-    "includes_thesis_dqn": False,
-}
-# A format 1 study run stores only a hash of its configuration. These are the hashed values.
-_STUDY_RECIPES_PATH = Path(__file__).with_name("format_1_study_recipes.json")
 
 
 class _Format1Settings(msgspec.Struct):
@@ -130,29 +117,6 @@ def get_fingerprint_network(network: Json) -> Json:
     """Return `network` under its format 1 names, so that an agent's fingerprint never changes."""
     untagged = {key: value for key, value in network.items() if key != "kind"}
     return _rename_network_keys(untagged, {new: old for old, new in _NETWORK_KEYS.items()})
-
-
-def migrate_study_run(stored: Json) -> Json:
-    """Format 1 to 2. `config` is None unless `recipe_digest` identifies the configuration."""
-    run = msgspec.convert(stored.get("run"), dict)
-    is_tabular = run.get("algorithm") == "q-table"
-    recipe = json.loads(_STUDY_RECIPES_PATH.read_bytes())["table" if is_tabular else "network"]
-    for key in recipe["settings"].keys() & {"algorithm", "exploration", "steps"}:
-        recipe["settings"][key] = run.get(key)
-    digest = hashlib.sha256(msgspec.json.encode(recipe)).hexdigest()[:8]
-    if stored.get("recipe_digest") != digest:
-        return stored | {"format": 2, "config": None}
-    config = {
-        "algorithm": run["algorithm"],
-        "difficulty": run.get("difficulty"),
-        "preset": "fast",
-        "spacing": recipe["spacing"],
-        "seed": run.get("seed"),
-        "observation": {"kind": "features"} if is_tabular else {"kind": "pixels", **recipe["view"]},
-        "network": _migrate_network(recipe["model"], is_tabular),
-        **_migrate_settings(recipe | {"learner": recipe["settings"]}, is_tabular),
-    }
-    return stored | {"format": 2, "config": config}
 
 
 def _migrate_network(network: Json, is_tabular: bool) -> Json:
