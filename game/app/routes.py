@@ -20,8 +20,7 @@ class Route(StrEnum):
     COACH = "game.app.play.coach:CoachScreen"
     BIRDS = "game.app.play.birds:BirdsScreen"
 
-    VERSUS = "game.app.versus.lobby:create_versus_screen"
-    RIVAL = "game.app.versus.rival:RivalScreen"
+    VERSUS = "game.app.versus.lobby:VersusScreen"
 
     HISTORY = "game.app.replays.history:HistoryScreen"
     REPLAY = "game.app.replays.replay:ReplayScreen"

@@ -11,7 +11,7 @@ from game.app.core.training_run import TensorFlowPreloader
 from game.app.menu.screen import MenuScreen
 from game.app.shared.file_dialog import FileDialog
 from game.lab.recordings import write_recordings
-from game.lab.training.rival import Rival
+from game.lab.rival.levels import Rival
 from tests.world.flights import record_flight
 
 EVENT_COUNT = int(os.environ.get("FLAPPY_RANDOM_EVENTS", 750))
