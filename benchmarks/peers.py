@@ -22,7 +22,7 @@ from benchmarks.common import (
 )
 from game.lab.agent import Agent
 from game.lab.study.report import format_markdown_table
-from game.lab.training.presets import FAST
+from game.lab.training.config.presets import FAST
 from saves.checkpoint import Checkpoint
 
 OURS = "ours"

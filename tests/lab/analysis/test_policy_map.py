@@ -3,7 +3,7 @@ import pytest
 
 from game.lab.analysis import policy_map
 from game.lab.analysis.policy_map import compute_policy_map, create_state_grid
-from game.lab.training.presets import FAST
+from game.lab.training.config.presets import FAST
 from game.world.observations import FeatureSpec, create_observer
 from game.world.rules import (
     BIRD_HEIGHT,

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from game.jobs import run_to_completion
 from game.lab.training import validation
 from game.lab.training.config import ValidationConfig
-from game.lab.training.presets import FAST
+from game.lab.training.config.presets import FAST
 from game.lab.training.validation import get_next_validation_step, validate_checkpoint
 from game.world.rewards import RewardConfig
 from game.world.seeds import MAX_USER_SEED
