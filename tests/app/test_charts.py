@@ -9,7 +9,10 @@ from game.app.ui.canvas import Canvas
 from saves.agent_store import PRETRAINED_DIRECTORY
 from saves.checkpoint import Checkpoint, read_checkpoint, read_metadata, write_checkpoint
 
-POLL_FRAME_COUNT = 60 * POLL_INTERVAL_SECONDS + 1
+
+def poll_files(driver):
+    driver.screen.update(POLL_INTERVAL_SECONDS)
+    driver.run_frames()
 
 
 def make_curve(*results):
@@ -45,38 +48,36 @@ def test_lower_bounds_are_not_connected_by_line(open_window):
     assert count_series_shapes(make_curve((5000, 0), (5000, 0), (5000, 0))) == 3
 
 
-@pytest.mark.parametrize("route", [(), ("Compare",)], ids=["Agents", "Compare"])
+@pytest.mark.parametrize("route", [(), ("More", "Compare")], ids=["page", "Compare"])
 def test_chart_follows_agent_file_and_explains_lower_bounds(
     open_window, add_user_agent, route, store
 ):
     add_user_agent("mine")
     write_curve(store, "mine", make_curve((0, 128)))
-    driver = open_window()
-    driver.click_controls("Agents", "mine", *route)
+    driver = open_window(screen="agents")
+    driver.click_controls("mine", "Lab details", *route)
     assert not driver.has_text("No crash in the test")
     write_curve(store, "mine", make_curve((0, 128), (5000, 0)))
-    driver.run_frames(POLL_FRAME_COUNT)
+    poll_files(driver)
     assert driver.has_text("No crash in the test")
-
-
-def test_agent_list_follows_other_process_and_keeps_scroll_position(open_window, add_user_agent):
-    driver = open_window()
-    driver.click_controls("Agents", "champion")
-    add_user_agent("first")
-    driver.run_frames(POLL_FRAME_COUNT)
-    assert "first" in driver.captions
-    assert driver.screen.selected.name == "champion"
-    driver.press_keys("page down")
-    add_user_agent("second")
-    driver.run_frames(POLL_FRAME_COUNT)
-    assert "champion" not in driver.captions
 
 
 def test_compare_keeps_curve_of_deleted_agent(open_window, add_user_agent, store):
     add_user_agent("mine")
-    driver = open_window()
-    driver.click_controls("Agents", "mine", "Compare")
+    driver = open_window(screen="agents")
+    driver.click_controls("mine", "More", "Compare")
     store.delete_agent("mine")
-    driver.run_frames(POLL_FRAME_COUNT)
+    poll_files(driver)
     assert driver.screen.runs["mine"]
     assert not driver.app.notifications.items
+
+
+def test_agent_list_follows_other_process_and_keeps_scroll_position(open_window, add_user_agent):
+    driver = open_window(screen="agents")
+    add_user_agent("first")
+    poll_files(driver)
+    assert "first" in driver.captions
+    driver.press_keys("page down")
+    add_user_agent("second")
+    poll_files(driver)
+    assert "champion" not in driver.captions

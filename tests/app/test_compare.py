@@ -1,18 +1,24 @@
+import pytest
+
 from game.app.agents.compare import CompareScreen
 from game.app.shared.learning_curves import build_chart
 from tests.helpers import create_metrics
 
 
-def test_save_writes_a_new_directory_even_after_leaving_the_screen(open_window, tmp_path):
+@pytest.mark.parametrize("quits", [False, True])
+def test_save_writes_a_new_directory_even_after_leaving(open_window, tmp_path, quits):
     (tmp_path / "flappy-plots").mkdir()
     driver = open_window()
     driver.app.last_directory = tmp_path
-    driver.app.navigator.open_screen(CompareScreen(driver.app, "champion"))
+    driver.app.open_screen(CompareScreen, "champion")
     driver.run_frames()
     driver.click_controls("Save", "Export here")
     assert driver.has_text("Saving")
     driver.click_controls("Back")
-    driver.wait_until(lambda: driver.has_text("Saved in"))
+    if quits:
+        driver.app.close()
+    else:
+        driver.wait_until(lambda: driver.has_text("Saved in"))
     names = {path.name for path in (tmp_path / "flappy-plots-2").iterdir()}
     assert names >= {"curves.csv", "score.png", "values.png"}
 

@@ -4,14 +4,18 @@ from msgspec.structs import replace
 
 from assets.palette import BLUE
 from game.errors import USER_ERRORS
+from game.lab.training.config.resolve import resolve_config
 from game.lab.training.initialization import create_initial_checkpoint
-from game.lab.training.resolution import resolve_config
+from game.world.rules import GameVariant
 from game.world.sight import View
 
 
 def test_pause_single_step_and_speeds(open_window):
     driver = open_window(screen="watch")
     (playback,) = driver.screen.playbacks
+    assert driver.has_text("What it sees")
+    assert not any(map(driver.has_text, ["reward", "What sways it", "ticks"]))
+    driver.click_controls("Lab details")
     frame_count = playback.agent.observation_spec.frame_stack_size
     assert driver.has_text(f"What it sees: {frame_count} frames")
     assert driver.has_text("in discounted training reward")
@@ -35,12 +39,12 @@ def test_pause_single_step_and_speeds(open_window):
 
 def test_side_by_side_agents_share_pipe_sequence(open_window):
     driver = open_window(screen="watch", seed=None)
-    driver.click_controls("Side by side", "General", "16×")
-    driver.run_frames(30)
+    driver.click_controls("Side by side", "16×")
+    driver.run_frames(10)
     first, second = driver.screen.playbacks
     assert (first.agent.name, second.agent.name) == ("ddqn-general", "dqn-general")
     assert (first.simulation.gaps == second.simulation.gaps).all()
-    driver.click_controls("One agent")
+    driver.click_controls("One AI")
     assert len(driver.screen.playbacks) == 1
 
 
@@ -48,15 +52,15 @@ def test_tabular_agent_shows_feature_observation(open_window):
     driver = open_window(screen="watch")
     driver.click_controls("ddqn-general")
     driver.select_row("q-table-hard")
-    assert driver.has_text("three numbers")
+    assert driver.has_text("FALLING SPEED")
 
 
 def test_pipe_sequence_replay_pauses_at_crash(open_window):
     driver = open_window(screen="watch", pipes=[(100, 10)])
     (playback,) = driver.screen.playbacks
     assert playback.simulation.gaps[0, 0].tolist() == [100, 110]
-    driver.run_frames(130)
-    assert driver.screen.paused
+    driver.click_controls("16×")
+    driver.wait_until(lambda: driver.screen.transport.is_paused)
     assert playback.crash_count == 1
 
 
@@ -73,11 +77,32 @@ def test_view_that_follows_bird_is_explained_and_marked(open_window, store, foll
     config = replace(resolve_config({"seed": 1}), observation=view)
     store.add_agent("new", create_initial_checkpoint("new", config))
     driver = open_window(screen="watch", agent="new")
+    assert driver.has_text("The ring is the bird") == follows_bird
+    driver.click_controls("Lab details")
     assert driver.has_text("2 frames of 16 × 8")
     assert driver.has_text("camera follows the bird") == follows_bird
     canvas = driver.ui.canvas
-    first_frame = canvas.surface.subsurface(canvas.to_pixel_rect((340, 170, 110, 150)))
+    first_frame = canvas.surface.subsurface(canvas.to_pixel_rect((355, 205, 110, 120)))
     marker_pixel_count = pygame.mask.from_threshold(first_frame, BLUE, (9, 9, 9)).count()
     assert bool(marker_pixel_count) == follows_bird
     driver.click_controls("Side by side")
-    assert driver.has_text("follows the bird") or not follows_bird
+    assert driver.has_text("ring = the bird") == follows_bird
+
+
+def test_variant_is_the_agents_own_until_chosen_and_never_the_players(open_window):
+    driver = open_window()
+    driver.app.profile.select_variant("moderate")
+    driver.click_controls("Watch")
+    assert driver.screen.variant.key == "general/standard"
+    driver.click_controls("ddqn-general", "ddqn-hard")
+    assert driver.screen.variant.key == "hard/standard"
+    driver.click_controls("Hard", "Easy", "ddqn-hard", "champion")
+    assert driver.screen.playbacks[0].simulation.rules == GameVariant("easy").rules
+    assert driver.app.profile.variant.key == "moderate/standard"
+
+
+def test_command_opens_on_the_agents_rules_and_preserves_the_players(open_window):
+    player_variant = open_window().app.profile.variant
+    driver = open_window(screen="watch", agent="dqn-hard")
+    assert driver.screen.variant == GameVariant("hard")
+    assert driver.app.profile.variant == player_variant

@@ -10,6 +10,7 @@ from assets.palette import GOLD, GREEN, INSET, MUTED, TEXT
 from game.app.agents.library import load_stored_results
 from game.app.core.app import App
 from game.app.core.evaluation_queue import EvaluationRequest
+from game.app.render.scene import RenderState, Scene
 from game.app.shared import components, formatting
 from game.app.shared.dialogs import Picker
 from game.app.shared.learning_curves import build_chart
@@ -22,7 +23,7 @@ from game.lab.rule_sets import list_rules, load_rules
 from game.world.rules import DIFFICULTIES, SPACINGS, CustomRules, GameVariant, RuleSet
 from saves.checkpoint import CheckpointMetadata
 
-_RULES_COLUMN_WIDTH = 104
+_RULES_COLUMN_WIDTH = 116
 
 
 class AgentCard:
@@ -34,6 +35,7 @@ class AgentCard:
         self.results = load_stored_results(app).get_agent(agent.fingerprint)
         self._app = app
         self._on_select = on_select
+        self._scene = Scene(app.profile.preferences)
         self._get_figure = cache(partial(get_stored_pipes_per_crash, self.results))
         self._custom_rules = _list_custom_rules(app, agent)
 
@@ -41,11 +43,11 @@ class AgentCard:
         canvas, metadata = ui.canvas, self.agent.metadata
         if not self._app.profile.preferences.technical_details:
             bird_area, facts_area = Row(area).split(2, 3)
-            canvas.draw_panel(bird_area)
+            self._scene.draw(canvas, bird_area, RenderState(0, 0, [], [], 1, False))
+            canvas.mask_corners(bird_area)
             components.draw_bird(canvas, "agent", bird_area, 5)
             result_area, training_area = Column(facts_area).split_evenly(2)
-            training = "How it learned", *_describe_training(metadata)
-            self._draw_fact(ui, training_area, *training)
+            self._draw_fact(ui, training_area, "How it learned", *_describe_training(metadata))
             self._draw_result(ui, result_area)
             return
         column = Column(area)
@@ -158,7 +160,7 @@ def _describe_training(metadata: CheckpointMetadata) -> tuple[str, str]:
     """Return a headline and its explanation, for players."""
     if dataset := metadata.dataset:
         games = formatting.format_count(dataset.episode_count, "recorded game")
-        note = f"It studied {games}, and never practised by itself while it did."
+        note = f"It studied {games}, without playing any itself."
     else:
         note = (
             "That is how long its practice would take at your speed. "
@@ -179,7 +181,9 @@ def _explain_figure(figure: PipesPerCrash | None) -> str:
     if figure.is_lower_bound:
         return "Its test games ended before they could show its limit, so it may be far better."
     interval = figure.format_interval()
-    return "Judged from test games." + (f" The true average is likely {interval}." * bool(interval))
+    return (
+        f"Judged from test games{f': the true average is likely {interval}' if interval else ''}."
+    )
 
 
 def _list_custom_rules(app: App, agent: Agent) -> list[CustomRules]:

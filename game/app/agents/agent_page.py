@@ -48,7 +48,9 @@ class AgentScreen(Screen):
             self._reload_agent()
 
     def on_resume(self) -> None:
-        if self._file_monitor.check_changes():
+        if not self.app.store.has_agent(self.name):  # renamed or deleted on a screen above
+            self.app.navigator.close_screen(self)
+        elif self._file_monitor.check_changes():
             self._reload_agent()
 
     def draw(self, ui: Widgets) -> None:
@@ -122,7 +124,12 @@ class AgentScreen(Screen):
                 enabled=bool(crash_pipes),
             ),
             Action("Compare", opener(CompareScreen, name), "curve", "how fast AIs learned"),
-            Action("Its command", opener(CommandDialog, metadata.command), "list", "to train it"),
+            Action(
+                "Its command",
+                opener(CommandDialog, metadata.command),
+                "list",
+                "read it, or copy it",
+            ),
             Action(
                 "Changes from the preset",
                 opener(Picker, "Changes from the preset", changes),

@@ -73,10 +73,10 @@ class PolicyInspector:
         """Draw the latest observation, explained for players."""
         view, column = self._policy.observation_spec, Column(area)
         canvas.draw_text("What it sees", column.take(_TITLE_HEIGHT), face="bold")
-        note = "From these numbers alone, it chooses: flap or wait."
+        note = "It chooses to flap or wait from these numbers alone."
         if isinstance(view, View):
-            note = "From rough pictures like this alone, it chooses: flap or wait."
-            note += " The ring marks where it is." if view.follows_bird else ""
+            note = "It chooses to flap or wait from pictures like this."
+            note += " The ring is the bird." if view.follows_bird else ""
         height = canvas.measure_paragraph_height(note, area.w, FontSize.SMALL)
         canvas.draw_paragraph(note, column.take_last(height), FontSize.SMALL, MUTED)
         if isinstance(view, View):

@@ -33,7 +33,7 @@ from game.lab.evaluation.tournament.submissions import Submission, find_submissi
 from game.world.rules import GameVariant
 from saves.agent_store import AgentEntry
 
-_FIGURE_WIDTHS = (56, 96, 116)  # of the episode's score, pipes per crash, and its interval
+_FIGURE_WIDTHS = (56, 112, 104)  # of the episode's score, pipes per crash, and its interval
 
 
 class TournamentScreen(Screen):

@@ -93,7 +93,7 @@ class WatchScreen(Screen):
         is_large = is_single and not (app.profile.preferences.technical_details or self.error)
         if is_large:
             stage = Row(SCREEN).take(CONTENT.right - _SIDEBAR_WIDTH)
-            field = align_rect(stage, HEIGHT * FIELD_ASPECT_RATIO, HEIGHT, "midright")
+            field = align_rect(stage, HEIGHT * FIELD_ASPECT_RATIO, HEIGHT)
             self._draw_field(ui.canvas, field, 0, ui.canvas.window_rect)
         header = components.draw_header(ui, app, "Watch", is_over_scenery=is_large)
         components.draw_details_switch(ui, app, header.take_last(140))
