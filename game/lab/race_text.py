@@ -20,9 +20,9 @@ def describe_outcome(recording: EpisodeRecording) -> str:
 
 
 def format_scores(recording: EpisodeRecording) -> str:
-    """Such as "12", or "12 – 8". A "+" marks a Versus opponent that was still flying."""
+    """Such as "12", or "12 - 8". A "+" marks a Versus opponent that was still flying."""
     opponent = recording.opponent
     if opponent is None:
         return f"{recording.score:,}"
     suffix = "+" if recording.mode == "versus" and not opponent.crashed else ""
-    return f"{recording.score:,} – {opponent.score:,}{suffix}"
+    return f"{recording.score:,} - {opponent.score:,}{suffix}"

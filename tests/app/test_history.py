@@ -76,7 +76,7 @@ def test_races_keep_their_opponent_in_history_and_replay(
         RecordingStore(data_directory).add_recording(add_opponent(player, opponent))
     driver = open_window(screen="history")
     assert {"Lost to Falcon", "Player 2 won"} <= set(driver.captions)
-    assert driver.has_text("1 – 2") and not driver.has_text("Your progress")
+    assert driver.has_text("1 - 2") and not driver.has_text("Your progress")
     driver.click_controls("Replay")
     wait_for_task(driver)
     timeline = driver.screen.timeline

@@ -34,7 +34,7 @@ def test_gif_of_a_race_shows_both_skins_and_names_the_result(run_flappy, path, t
         path, [add_opponent(record_flight(score=1, mode="versus", skin="robin"), opponent)]
     )
     result = run_flappy("replay", path, "--gif", tmp_path / "a.gif", "--seconds", 1)
-    assert result.stdout.startswith("Score 1 – 2. Lost to Falcon.")
+    assert result.stdout.startswith("Score 1 - 2. Lost to Falcon.")
     with Image.open(tmp_path / "a.gif") as gif:
         shown = [has_skin(gif, 0, skin) for skin in ("robin", "second_agent", "agent")]
     assert shown == [True, True, False]

@@ -71,9 +71,9 @@ def test_version_2_sample_replays_to_its_outcomes():
     assert list(map(recording_module.recompute_result, recordings)) == recordings
     assert [(each.skin, format_scores(each), describe_outcome(each)) for each in recordings] == [
         ("parrot", "2", ""),
-        ("robin", "3 – 1", "Beat Chick"),
-        ("player", "1 – 2", "Player 2 won"),
-        ("robin", "2 – 2", "Drew with Zoë’s ghost"),
+        ("robin", "3 - 1", "Beat Chick"),
+        ("player", "1 - 2", "Player 2 won"),
+        ("robin", "2 - 2", "Drew with Zoë’s ghost"),
     ]
 
 
@@ -119,8 +119,8 @@ def test_format_1_duel_is_one_entry_and_nobodys_progress(data_directory):
     entries = store.list_entries()
     games = [entry.read_recording() for entry in entries]
     assert [(format_scores(game), describe_outcome(game)) for game in games] == [
-        ("2 – 0", "Player 1 won"),
-        ("1 – 2", "Player 2 won"),
+        ("2 - 0", "Player 1 won"),
+        ("1 - 2", "Player 2 won"),
     ]
     assert not any(entry.is_own for entry in entries) and not store.list_demonstrations()
     entries[0].delete_files()

@@ -55,10 +55,6 @@ class VersusScreen(RaceScreen):
                 app.notifications.show_message(f"{agent.title()} does not fly custom courses.")
         super().__init__(app, variant)
 
-    @property
-    def can_race(self) -> bool:
-        return self.rival_session is None or self.rival_session.can_race
-
     def create_opponent(self) -> RaceOpponent:
         app, variant = self.app, self.variant
         if self._listed_key != variant.key:
@@ -103,7 +99,7 @@ class VersusScreen(RaceScreen):
         return result
 
     def request_flap(self) -> None:
-        if self.can_race or self.state != "ready":
+        if self.rival_session is None or self.rival_session.can_race or self.state != "ready":
             super().request_flap()
 
     def save_result(self) -> None:
@@ -116,9 +112,14 @@ class VersusScreen(RaceScreen):
         if self._was_training and not self.app.training.is_running:
             self.on_resume()  # the run may have saved an opponent
         self._was_training = self.app.training.is_running
-        if self.rival_session and self.rival_session.update(seconds):
-            self.app.play_sound("medal")
-            self.on_resume()
+        if session := self.rival_session:
+            was_training = session.is_training
+            session.update(seconds)
+            if was_training and not session.is_training:
+                if self._has_next_level():
+                    self.app.play_sound("medal")
+                self._last_raced = None  # its card says how the training went
+                self.on_resume()
         super().update(seconds)
 
     def on_resume(self) -> None:
@@ -142,10 +143,10 @@ class VersusScreen(RaceScreen):
             self.draw_prompt(ui, Action("New rival…", start_over), "This one cannot fly")
 
     def draw_side_panel(self, ui: Widgets, area: FRect) -> None:
-        """An opponent is introduced once. The Rival's card returns when it has news."""
+        """An opponent is introduced once. The Rival's card returns after each win against it."""
         session, opponent = self.rival_session, self.opponent
         is_new = self.state == "ready" and self._last_raced != (self.variant.key, opponent.name)
-        if session and (is_new or session.has_news or self._has_next_level()):
+        if session and (is_new or self.outcome == "win" or not session.can_race):
             opponent_card.draw_rival_card(ui.canvas, area, session)
         elif is_new:
             opponent_card.draw_opponent_card(ui.canvas, area, opponent, self.variant)

@@ -39,10 +39,6 @@ class RivalSession:
         return self.agent is not None and not self.is_training
 
     @property
-    def has_news(self) -> bool:
-        return bool(self.error) or self.is_training or self.rival.state.has_stalled
-
-    @property
     def record_key(self) -> str:
         return get_record_key(self.rival.level.level)
 
@@ -51,23 +47,18 @@ class RivalSession:
         """Of the run in the process. None while TensorFlow loads."""
         return self._task.progress if self._task else None
 
-    def update(self, seconds: float) -> bool:
-        """Return whether training has just given `agent` a new level."""
+    def update(self, seconds: float) -> None:
         self._seconds_to_reload -= seconds
-        task = self._task
-        if task is None or self._seconds_to_reload > 0:
-            return False
+        if self._task is None or self._seconds_to_reload > 0:
+            return
         self._seconds_to_reload = _RELOAD_INTERVAL_SECONDS
-        if not task.is_running:
-            self.error, self._task = task.error, None
+        if not self._task.is_running:
+            self.error, self._task = self._task.error, None
         if self.rival.state.is_training_due:
             with self._catch_errors():
-                previous_level = self.rival.level
                 self.rival.reload_state()
                 if not self.rival.state.is_training_due:
                     self.agent = self.rival.load_agent()
-                    return self.rival.level != previous_level
-        return False
 
     def report_win(self) -> None:
         with self._catch_errors():
