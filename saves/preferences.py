@@ -9,6 +9,18 @@ from saves.json_store import JsonStore, VersionedDocument, WarningHandler
 
 Sky = Literal["changing", "day", "night"]
 WindowSide = Annotated[int, msgspec.Meta(ge=1, le=16384)]
+KeyAction = Literal["flap", "second_flap", "pause", "coach", "mute"]
+KeyName = Annotated[str, msgspec.Meta(max_length=40)]
+
+
+class KeyBindings(msgspec.Struct, frozen=True):
+    """SDL's name of the key for each `KeyAction`. The window checks the names."""
+
+    flap: KeyName = "Space"
+    second_flap: KeyName = "Up"
+    pause: KeyName = "P"
+    coach: KeyName = "C"
+    mute: KeyName = "M"
 
 
 class UserPreferences(VersionedDocument):
@@ -23,6 +35,7 @@ class UserPreferences(VersionedDocument):
     custom_rules: str = ""  # the name of the selected ones, which then replace `difficulty`
     spacing: Literal["standard", "wide"] = "standard"
     technical_details: bool = False
+    keys: KeyBindings = KeyBindings()
 
 
 def open_preferences(

@@ -29,6 +29,8 @@ class PlayerProgress(VersionedDocument):
 
     def add_daily_score(self, day: date, score: int) -> None:
         self.daily_best[day.isoformat()] = max(score, self.get_daily_best(day))
+        while self.get_daily_best(day + timedelta(1)):  # the clock or the time zone has gone back
+            day += timedelta(1)
         self.longest_streak = max(self.get_streak(day), self.longest_streak)
 
     def get_streak(self, today: date) -> int:

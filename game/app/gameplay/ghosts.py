@@ -77,8 +77,3 @@ class GhostGroup:
             bird.advance_fall(rules, scrolls=False) if bird.crashed else bird.advance_flight(rules)
             for bird in self._birds
         ]
-
-    get_standings = get_score_rows
-
-
-GhostFlock = GhostGroup

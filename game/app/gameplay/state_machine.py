@@ -26,6 +26,7 @@ from game.app.shared.course_picker import draw_course_button
 from game.app.shared.dialogs import ConfirmDialog
 from game.app.ui.commands import Command
 from game.app.ui.focus import NAVIGATION_COMMANDS
+from game.app.ui.key_bindings import FLAP_ACTIONS, find_key_action, get_key_name
 from game.app.ui.layout import (
     BUTTON_HEIGHT,
     HEADER,
@@ -157,7 +158,8 @@ class GameplayScreen(Screen):
         """It must draw a default button, or the flap keys would press Back."""
         if not self.tick_count:
             ui.canvas.draw_headline("Get ready", MESSAGE_AREA, FontSize.HERO, GOLD)
-        self.draw_prompt(ui, Action("Flap", self.request_flap, "up"), "Space, Up or click")
+        key_name = get_key_name(self.app.profile.preferences.keys, "flap")
+        self.draw_prompt(ui, Action("Flap", self.request_flap, "up"), f"Press {key_name} or click")
 
     # Building blocks for a mode.
 
@@ -166,7 +168,10 @@ class GameplayScreen(Screen):
 
     def get_review_actions(self) -> list[Action]:
         coach = [Action("What went wrong?", self.open_coach, "eye")] if self.episode.crashed else []
-        return [*coach, Action("Watch the replay", self.open_replay, "film")]
+        return [*coach, self.get_replay_action()]
+
+    def get_replay_action(self) -> Action:
+        return Action("Watch the replay", self.open_replay, "film")
 
     def draw_message(self, ui: Widgets, text: str, color: str = GOLD) -> None:
         ui.canvas.draw_headline(text, MESSAGE_AREA, FontSize.HEADING, color)
@@ -315,8 +320,7 @@ class GameplayScreen(Screen):
                 self.end_game()
 
     def handle_command(self, ui: Widgets, command: Command) -> bool:
-        # The flap keys operate a button once the player has moved the focus to it.
-        is_flap = command == "click" or (command in _FLAP_KEY_COMMANDS and ui.is_default_focused)
+        is_flap = self._is_flap(ui, command)
         match self.state:
             case "running" if command in ("pause", "back", "interrupt"):
                 self.pause_game()
@@ -394,6 +398,15 @@ class GameplayScreen(Screen):
             self.app.open_screen(ConfirmDialog, f"{caption}?", warning, caption, callback)
         else:
             callback()
+
+    def _is_flap(self, ui: Widgets, command: Command) -> bool:
+        """Keys that also operate buttons do so once the player has moved the focus."""
+        is_bound = (
+            find_key_action(self.app.profile.preferences.keys, ui.current_event) in FLAP_ACTIONS
+        )
+        if command == "click" or (is_bound and command == "key"):
+            return True
+        return (is_bound or command in _FLAP_KEY_COMMANDS) and ui.is_default_focused
 
     def _record_flap(self, ui: Widgets, command: Command) -> bool:
         if command == "click":

@@ -1,7 +1,6 @@
 """The Custom screen: choose or design a course, with a live preview and a verdict."""
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -10,28 +9,37 @@ from pygame import FRect
 
 from assets.palette import GOLD, GREEN, INSET, MUTED, RED
 from game.app.core.app import App, Screen
+from game.app.core.tasks import ThreadTask
 from game.app.menu.rules_draft import RULE_SLIDERS, RulesCheck, RuleSlider, check_rules
 from game.app.render.scene import FIELD_ASPECT_RATIO, Scene
 from game.app.render.timestep import FixedTimestep
-from game.app.shared import components
-from game.app.shared.dialogs import ConfirmDialog, NameDialog
-from game.app.shared.legacy import split_columns
-from game.app.train.screen import open_training
+from game.app.routes import Route
+from game.app.shared.components import draw_header, draw_label
+from game.app.shared.dialogs import ConfirmDialog, NameDialog, Picker
 from game.app.ui.canvas import Canvas
 from game.app.ui.commands import Command
+from game.app.ui.layout import (
+    BUTTON_HEIGHT,
+    CONTENT,
+    GAP,
+    LINE_HEIGHT,
+    PADDING,
+    Column,
+    FontSize,
+    Row,
+)
 from game.app.ui.scroll_list import ScrollList
-from game.app.ui.widgets import Widgets
+from game.app.ui.widgets import Action, Widgets
 from game.errors import FlappyLabError
 from game.lab import rule_sets
 from game.lab.training.options import TrainingOptions
 from game.world.rules import CustomRules, GameRules, GameVariant, RuleSet
 
-_LIST_PANEL = FRect(20, 62, 190, 524)
-_EDITOR_PANEL = FRect(222, 62, 378, 524)
-_FIELD = FRect(940 - 524 * FIELD_ASPECT_RATIO, 62, 524 * FIELD_ASPECT_RATIO, 524)
+_PANELS = Row(CONTENT, gap=12)
+_LIST_PANEL, _FIELD = _PANELS.take(180), _PANELS.take_last(CONTENT.h * FIELD_ASPECT_RATIO)
+_EDITOR_PANEL = _PANELS.rest
 _PREVIEW_START_DISTANCE = 200  # in pixels; by then the first pipes are in the field
 _DEFAULT_NAME = "My course"
-_checker = ThreadPoolExecutor(1)
 
 
 class CustomScreen(Screen):
@@ -41,7 +49,9 @@ class CustomScreen(Screen):
         super().__init__(app)
         self._on_select = on_select
         self._paths = rule_sets.list_rules(app.store.data_directory)
-        self._rows = ScrollList(FRect(_LIST_PANEL.x + 10, 104, _LIST_PANEL.w - 20, 378), 9)
+        column = Column(_LIST_PANEL, padding=10)
+        self._label_area, self._new_area = column.take(LINE_HEIGHT), column.take_last(BUTTON_HEIGHT)
+        self._rows = ScrollList(column.rest, 9)
         self._scene = Scene(app.profile.preferences)
         self._timestep = FixedTimestep()
         self._distance = _PREVIEW_START_DISTANCE
@@ -55,41 +65,42 @@ class CustomScreen(Screen):
             self.name, self._saved_rules = "", None
         self._on_dialog_closed: Callable[[], object] | None = None
         self.check = check_rules(self.rules)
-        self._pending_check = _checker.submit(lambda: self.check)
+        self._check_task: ThreadTask[RulesCheck] | None = None
 
     @property
     def is_animating(self) -> bool:
         return True
 
     def update(self, seconds: float) -> None:
-        if self._pending_check.done():
-            self.check = self._pending_check.result()
-            if self.check.rules != self.rules:
-                self._pending_check = _checker.submit(check_rules, self.rules)
+        if self.check.rules != self.rules and not (
+            self._check_task and self._check_task.is_running
+        ):
+            task = ThreadTask(check_rules, self.rules)
+            self._check_task = self.app.tasks.submit(task, self, partial(setattr, self, "check"))
         self._distance += self._timestep.advance(seconds) * self.check.rules.pipe_speed
 
     def handle_command(self, ui: Widgets, command: Command) -> bool:
         return self._rows.handle_command(ui, command)
 
     def handle_dropped_files(self, paths: list[Path]) -> bool:
-        course = rule_sets.load_rules(self.app.store.data_directory, paths[0])
-        self.name, self.rules, self._saved_rules = "", course.rules, None
-        self._suggested_name = course.name
+        custom_rules = rule_sets.load_rules(self.app.store.data_directory, paths[0])
+        self.name, self.rules, self._saved_rules = "", custom_rules.rules, None
+        self._suggested_name = custom_rules.name
         self._save(lambda _: None)
         return True
 
     def draw(self, ui: Widgets) -> None:
-        components.draw_header(ui, self.app, "Custom course")
+        draw_header(ui, self.app, "Custom course")
         self._draw_list(ui)
         self._draw_editor(ui)
         self._draw_preview(ui.canvas)
 
     @property
-    def _is_own_course(self) -> bool:
+    def _is_user_file(self) -> bool:
         path = self._paths.get(self.name)
-        return bool(path and path.parent != rule_sets.SHIPPED_RULES_DIRECTORY)
+        return bool(path and path.parent != rule_sets.BUILT_IN_RULES_DIRECTORY)
 
-    def _open_course(self, name: str) -> None:
+    def _open_rules(self, name: str) -> None:
         rules = GameRules()
         if name:
             rules = rule_sets.load_rules(self.app.store.data_directory, name).rules
@@ -113,90 +124,90 @@ class CustomScreen(Screen):
             existing_path = rule_sets.find_rules(directory, name)
             if existing_path not in (None, self._paths.get(self.name)):
                 raise FlappyLabError(f"A course called {name.strip()!r} exists already.")
-            course = rule_sets.save_rules(directory, name, self.rules)
+            custom_rules = rule_sets.save_rules(directory, name, self.rules)
             self._paths = rule_sets.list_rules(directory)
-            self.name, self._saved_rules = course.name, course.rules
-            self._on_dialog_closed = partial(on_saved, course)
+            self.name, self._saved_rules = custom_rules.name, custom_rules.rules
+            self._on_dialog_closed = partial(on_saved, custom_rules)
 
-        if self._is_own_course:
+        if self._is_user_file:
             name = self.name
         else:
             name = f"My {self.name}" if self.name else self._suggested_name
             name = rule_sets.find_unused_name(self.app.store.data_directory, name)
-        self.app.navigator.open_screen(
-            NameDialog(self.app, "Name this course", name, "Save", save_as)
-        )
+        self.app.open_screen(NameDialog, "Name this course", name, "Save", save_as)
 
     def on_resume(self) -> None:
         callback, self._on_dialog_closed = self._on_dialog_closed, None
         if callback:
             callback()
 
-    def _use_course(self, course: CustomRules) -> None:
+    def _select_rules(self, custom_rules: CustomRules) -> None:
         self.app.navigator.close_screen()
-        self._on_select(course)
+        self._on_select(custom_rules)
 
-    def _train_opponent(self, course: CustomRules) -> None:
+    def _train_opponent(self, custom_rules: CustomRules) -> None:
         self.app.training.require_idle()
-        self._use_course(course)
-        name = self.app.store.find_unused_name(f"{course.name[:30]} AI")
-        open_training(self.app, TrainingOptions(name, custom_rules=course), offers_race=True)
+        self._select_rules(custom_rules)
+        name = self.app.store.find_unused_name(f"{custom_rules.name[:30]} AI")
+        self.app.training.start_run(TrainingOptions(name, custom_rules=custom_rules))
+        self.app.open_screen(Route.TRAIN)
 
     def _confirm_delete(self) -> None:
-        def delete_course() -> None:
+        def delete_file() -> None:
             self._paths.pop(self.name).unlink(missing_ok=True)
             self.name, self._saved_rules = "", None
 
-        detail = "Its scores stay, and so do the agents that trained on it."
-        title = f"Delete {self.name}?"
-        self.app.navigator.open_screen(
-            ConfirmDialog(self.app, title, detail, "Delete", delete_course, "danger")
-        )
+        detail = "Its scores stay, and so do the AIs that trained on it."
+        self.app.open_screen(ConfirmDialog, f"Delete {self.name}?", detail, "Delete", delete_file)
+
+    def _open_more(self) -> None:
+        is_usable, is_changed = self.check.is_passable, self.rules != self._saved_rules
+        save, train = partial(self._save, lambda _: None), partial(self._save, self._train_opponent)
+        items = [
+            Action(
+                "Save",
+                save,
+                "check",
+                "Keep it, and go on editing",
+                enabled=is_usable and is_changed,
+            ),
+            Action(
+                "Train an opponent", train, "curve", "An AI learns this course", enabled=is_usable
+            ),
+            Action("Delete", self._confirm_delete, "cross", enabled=self._is_user_file),
+        ]
+        self.app.open_screen(Picker, self.name or "This course", items)
 
     def _draw_list(self, ui: Widgets) -> None:
         ui.canvas.draw_panel(_LIST_PANEL)
-        left, width = _LIST_PANEL.x + 10, _LIST_PANEL.w - 20
-        components.draw_label(ui.canvas, "Courses", (left + 8, 86))
+        draw_label(ui.canvas, "Courses", self._label_area, "center")
         names = list(self._paths)
         for index, row in self._rows.draw(ui, len(names)):
             name = names[index]
             ui.draw_button(
-                row, name, partial(self._open_course, name), "row", selected=name == self.name
+                row, name, partial(self._open_rules, name), "row", selected=name == self.name
             )
-        new_rect, delete_rect = split_columns((left, 532, width, 38), 2, 6)
-        ui.draw_button(new_rect, "New", partial(self._open_course, ""))
-        ui.draw_button(delete_rect, "Delete", self._confirm_delete, enabled=self._is_own_course)
+        ui.draw_button(self._new_area, "New", partial(self._open_rules, ""), icon="plus")
 
     def _draw_editor(self, ui: Widgets) -> None:
-        canvas = ui.canvas
+        canvas, column = ui.canvas, Column(_EDITOR_PANEL, 12, PADDING)
         canvas.draw_panel(_EDITOR_PANEL)
-        left, width = _EDITOR_PANEL.x + 18, _EDITOR_PANEL.w - 36
-        for row, slider in enumerate(RULE_SLIDERS):
-            y = 88 + 33 * row + 10 * (row >= 3) + 10 * (row >= 5)
-            value = slider.get_value(self.rules)
-            text = str(value) if getattr(self.rules, slider.key) else "Classic"
-            canvas.draw_text(slider.caption, (left, y), 14)
-            canvas.draw_text(text, (left + width, y), 14, GOLD, "bold", "midright")
+        more_area, use_area = Row(column.take_last(BUTTON_HEIGHT)).split(1, 2)
+        _draw_verdict(canvas, self.check, column.take_last(76))
+        for area, slider in zip(column.split_evenly(len(RULE_SLIDERS)), RULE_SLIDERS, strict=True):
+            row, value = Row(area), slider.get_value(self.rules)
+            text = str(value) if getattr(self.rules, slider.key) else "Usual"
+            canvas.draw_text(slider.caption, row.take(112))
+            canvas.draw_text(text, row.take_last(46), FontSize.BODY, GOLD, "bold", "midright")
             on_change = partial(self._move_slider, slider)
-            ui.draw_slider(
-                (left + 106, y - 12, 182, 24), slider.caption, value, slider.values, on_change
-            )
-        _draw_verdict(canvas, self.check, FRect(left, 400, width, 72))
-
-        is_usable = self.check.is_passable
-        is_changed = self.rules != self._saved_rules
-        save, train = partial(self._save, lambda _: None), partial(self._save, self._train_opponent)
-        ui.draw_button((left, 482, 104, 38), "Save", save, enabled=is_usable and is_changed)
-        train_rect = (left + 112, 482, width - 112, 38)
-        ui.draw_button(train_rect, "Train an opponent", train, icon="curve", enabled=is_usable)
-        ui.draw_button(
-            (left, 528, width, 42),
-            "Use this course",
-            partial(self._save, self._use_course),
-            "primary",
-            icon="check",
-            enabled=is_usable,
-            default=True,
+            ui.draw_slider(row.rest, slider.caption, value, slider.values, on_change)
+        ui.draw_button(more_area, "More", self._open_more)
+        use = partial(self._save, self._select_rules)
+        ui.draw_action(
+            use_area,
+            Action(
+                "Use this course", use, "check", style="primary", enabled=self.check.is_passable
+            ),
         )
 
     def _draw_preview(self, canvas: Canvas) -> None:
@@ -208,19 +219,21 @@ class CustomScreen(Screen):
             canvas, _FIELD, replace(state, interpolation_alpha=self._timestep.interpolation_alpha)
         )
         canvas.mask_corners(_FIELD)
-        canvas.draw_headline("Preview, on autopilot", (_FIELD.centerx, _FIELD.bottom - 26), 17)
+        canvas.draw_headline("Preview, on autopilot", Column(_FIELD).take_last(52), FontSize.LARGE)
 
 
 def _draw_verdict(canvas: Canvas, check: RulesCheck, area: FRect) -> None:
-    icon, color, title = "check", GREEN, "Perfect play is possible"
+    icon, color, title = "check", GREEN, "A fair course"
     detail = "Whichever pipes come, there is a way through."
     if not check.is_passable:
         icon, color, title = "cross", RED, "No bird fits through"
         detail = "Widen the narrowest gap, or weaken the flap."
     elif not check.allows_perfect_play:
-        icon, color, title = "flag", GOLD, "Perfect play is impossible"
-        detail = "Some pipes cannot be reached in time. Widen the gaps or move the pipes apart."
+        icon, color, title = "flag", GOLD, "Sometimes unfair"
+        detail = "Some gaps are out of anyone’s reach. Widen them, or add room between pipes."
     canvas.draw_panel(area, INSET, 10)
-    canvas.draw_icon(icon, (area.x + 26, area.centery), 24, color)
-    canvas.draw_text(title, (area.x + 50, area.y + 19), 16, color, "bold")
-    canvas.draw_paragraph(detail, (area.x + 50, area.y + 32, area.w - 58, 38), 12, MUTED)
+    row = Row(area, padding=GAP)
+    canvas.draw_icon(icon, row.take(32), 24, color)
+    column = Column(row.rest, gap=0)
+    canvas.draw_text(title, column.take(22), FontSize.BODY, color, "bold")
+    canvas.draw_paragraph(detail, column.rest, FontSize.SMALL, MUTED)

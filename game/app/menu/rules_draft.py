@@ -7,8 +7,8 @@ import numpy as np
 from msgspec.structs import asdict, replace
 
 from game.app.render.scene import BirdState, RenderState, get_visible_pipes
-from game.lab.analysis.flight_plan import plan_flight
 from game.lab.analysis.perfect_play import is_perfect_play_possible
+from game.lab.analysis.trajectory import plan_trajectory
 from game.world.rule_validation import RULE_LIMITS, parse_rules
 from game.world.rules import GROUND_Y, GameRules
 from game.world.simulation import Simulation
@@ -64,7 +64,7 @@ RULE_SLIDERS = (
     RuleSlider("Flap strength", "flap_velocity", _get_range("flap_velocity"), sign=-1),
     RuleSlider("Fastest fall", "max_velocity", _get_range("max_velocity")),
     RuleSlider("Pipe speed", "pipe_speed", _get_range("pipe_speed")),
-    RuleSlider("Pipe distance", "pipe_distance", _get_range("pipe_distance", 10)),
+    RuleSlider("Room between", "pipe_distance", _get_range("pipe_distance", 10)),
     RuleSlider("Narrowest gap", "gap_sizes", _SIZES, 0),
     RuleSlider("Widest gap", "gap_sizes", _SIZES, -1),
     RuleSlider("Highest gap", "gap_tops", _TOPS, 0),
@@ -100,7 +100,7 @@ def _simulate_preview(rules: GameRules) -> list[RenderState]:
     simulation = Simulation([0], rules, pipe_sequence=[*extremes, (tops[-1], sizes[-1])])
     tick_count = min(_PREVIEW_DISTANCE // rules.pipe_speed, _MAX_PREVIEW_TICKS)
     states = []
-    for tick, action in enumerate(plan_flight(simulation, tick_count)):
+    for tick, action in enumerate(plan_trajectory(simulation, tick_count)):
         simulation.step([action])
         bird = BirdState.from_simulation(simulation, "player")
         states.append(RenderState(tick, rules.pipe_speed, get_visible_pipes(simulation), [bird]))

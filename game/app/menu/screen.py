@@ -3,6 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
+import pygame
 from pygame import FRect
 
 from assets.palette import DARK, GOLD, MUTED, TEXT
@@ -14,21 +15,30 @@ from game.app.routes import Route
 from game.app.shared.components import DEFAULT_AGENT
 from game.app.shared.dialogs import confirm_quit
 from game.app.shared.formatting import format_count
-from game.app.shared.legacy import split_columns
-from game.app.ui.widgets import ButtonStyle, Callback, Widgets
+from game.app.ui.commands import Command
+from game.app.ui.key_bindings import resolve_keys
+from game.app.ui.layout import (
+    BUTTON_HEIGHT,
+    PADDING,
+    SCREEN,
+    Column,
+    FontSize,
+    Row,
+    align_rect,
+    split_grid,
+)
+from game.app.ui.widgets import Action, Callback, Widgets
 from game.lab.agent import load_agent
 from game.world.rules import GameVariant
 
-# By screen name: icon and description.
-_MENU_ITEMS = {
-    "play": ("play", "Classic, Marathon, Daily, two players"),
-    "versus": ("flag", "Race a computer opponent"),
-    "watch": ("eye", "See how an AI decides"),
-    "train": ("curve", "Teach a new AI, and see it learn"),
-    "agents": ("list", "Test, compare and share your AIs"),
+# Caption, icon and description, in the order of their digit keys.
+_MAIN_ITEMS = {
+    Route.PLAY: ("Play", "play", "Classic, Marathon, Daily and more"),
+    Route.VERSUS: ("Versus", "flag", "Take on an AI"),
+    Route.WATCH: ("Watch", "eye", "See how an AI decides"),
+    Route.TRAIN: ("Train", "curve", "Make your own AI, and see it learn"),
 }
 _VARIANT = GameVariant("general")
-_PANEL = FRect(46, 128, 330, 412)
 _MAX_DESPAWNED_PIPES = 12  # enough pipes to cross the widest window
 
 
@@ -39,6 +49,8 @@ class MenuScreen(Screen):
         self._timestep = FixedTimestep()
         self._playback: AgentPlayback | None = None
         self._despawned_pipes: list[Pipe] = []  # the window is wider than the field
+        if warning := resolve_keys(app.profile.preferences.keys).warning:
+            app.notifications.show_error(warning)
         with app.notifications.report_errors():
             self._playback = AgentPlayback(
                 app.profile.preferences, load_agent(app.store, DEFAULT_AGENT)
@@ -64,6 +76,18 @@ class MenuScreen(Screen):
             if playback.is_episode_over:
                 self._start_episode(playback)
 
+    def handle_command(self, ui: Widgets, command: Command) -> bool:
+        if command != "key":
+            return False
+        event = ui.current_event
+        for index, route in enumerate(_MAIN_ITEMS):
+            # On AZERTY the digit row types other characters, so its position counts too.
+            is_at_position = getattr(event, "scancode", None) == pygame.KSCAN_1 + index
+            if is_at_position or event.key in (pygame.K_1 + index, pygame.K_KP_1 + index):
+                self.app.open_screen(route)
+                return True
+        return False
+
     def draw(self, ui: Widgets) -> None:
         canvas = ui.canvas
         render_state = (
@@ -76,30 +100,49 @@ class MenuScreen(Screen):
             canvas.window_rect,
             replace(render_state, pipes=[*self._despawned_pipes, *render_state.pipes]),
         )
-        canvas.draw_headline("Flappy Lab", (_PANEL.centerx, 76), 58, GOLD)
-        canvas.draw_panel(_PANEL, radius=22)
-        left, width = _PANEL.x + 20, _PANEL.w - 40
-        for index, (name, (icon, description)) in enumerate(_MENU_ITEMS.items()):
-            row = FRect(left, _PANEL.y + 20 + 66 * index, width, 58)
-            opener = self.app.make_opener(Route[name.upper()])
-            style: ButtonStyle = "plain" if index else "primary"
-            ui.draw_button(row, name.title(), opener, style, show_caption=False)
-            color, detail_color = (TEXT, MUTED) if index else (DARK, DARK)
-            canvas.draw_icon(icon, (row.x + 28, row.centery), 24, color)
-            canvas.draw_text(name.title(), (row.x + 54, row.y + 20), 21, color, "display")
-            canvas.draw_text(description, (row.x + 54, row.y + 42), 12, detail_color)
-        callbacks: dict[str, Callback] = {
+        row = Row(SCREEN, padding=44)
+        column = Column(row.take(356))
+        canvas.draw_headline("Flappy Lab", column.take(76), 58, GOLD)
+        panel = column.rest
+        canvas.draw_panel(panel, radius=22)
+        column = Column(panel, padding=PADDING)
+        links_area = column.take_last(2 * BUTTON_HEIGHT + 4)
+        for index, area in enumerate(column.split_evenly(len(_MAIN_ITEMS))):
+            self._draw_main_item(ui, area, index)
+        links: dict[str, Callback] = {
+            "Your AIs": self.app.make_opener(Route.AGENTS),
             "History": self.app.make_opener(Route.HISTORY),
             "Settings": self.app.make_opener(Route.SETTINGS),
             "Quit": partial(confirm_quit, self.app),
         }
-        cells = split_columns((left, _PANEL.bottom - 58, width, 38), len(callbacks))
-        for cell, (caption, callback) in zip(cells, callbacks.items(), strict=True):
-            ui.draw_button(cell, caption, callback, "row")
+        for area, link in zip(split_grid(links_area, 2, 2), links.items(), strict=True):
+            ui.draw_action(area, Action(*link, style="row"))
         if self._playback:
-            pipes = format_count(self._playback.score, "pipe", "pipes")
-            status = f"This bird taught itself to fly: {pipes} so far"
-            canvas.draw_headline(status, (720, canvas.window_rect.bottom - 26), 17)
+            pipes = format_count(self._playback.score, "pipe")
+            status = f"This bird learned to fly by itself: {pipes} so far"
+            footer = Row(Column(canvas.window_rect).take_last(52))
+            canvas.draw_headline(status, footer.take_last(row.rest.w), FontSize.LARGE)
+
+    def _draw_main_item(self, ui: Widgets, area: FRect, index: int) -> None:
+        canvas, (route, (caption, icon, description)) = ui.canvas, list(_MAIN_ITEMS.items())[index]
+        open_route = self.app.make_opener(route)
+        ui.draw_button(
+            area,
+            caption,
+            open_route,
+            "plain" if index else "primary",
+            show_caption=False,
+            default=not index,
+        )
+        color, detail_color = (TEXT, MUTED) if index else (DARK, DARK)
+        row = Row(area, padding=10)
+        canvas.draw_icon(icon, row.take(32), 24, color)
+        key_area = align_rect(row.take_last(24), 24, 24)
+        canvas.draw_panel(key_area, DARK, 6)
+        canvas.draw_text(str(index + 1), key_area, FontSize.SMALL, TEXT, "bold", "center")
+        caption_area, description_area = Column(row.rest, gap=0).split(3, 2)
+        canvas.draw_text(caption, caption_area, FontSize.HEADING, color, "display")
+        canvas.draw_text(description, description_area, FontSize.SMALL, detail_color)
 
     def _start_episode(self, playback: AgentPlayback) -> None:
         self._despawned_pipes = []

@@ -1,39 +1,56 @@
-"""The dialog that shows all of the player's best scores."""
+"""The dialog that shows all of the player's best scores and medals."""
 
-from assets.palette import GOLD, MUTED, TEXT
+from assets.palette import GOLD, INSET, MUTED, TEXT
 from game.app.core.app import App
-from game.app.shared import components, formatting
+from game.app.shared.components import draw_medal
 from game.app.shared.dialogs import Dialog
+from game.app.shared.formatting import format_course
+from game.app.ui.commands import Command
+from game.app.ui.layout import PADDING, Column, FontSize, Row
+from game.app.ui.scroll_list import ScrollList
 from game.app.ui.widgets import Widgets
-from game.world.rules import SPACINGS, GameVariant
-
-_ROW_HEIGHT, _COLUMN_WIDTH = 32, 130
+from game.lab.achievements import MEDAL_THRESHOLDS, find_scored_variants, get_medal
 
 
 class BestScoresDialog(Dialog):
-    size = (480, 380)
+    size = (560, 540)
     cancel_caption = "Close"
 
     def __init__(self, app: App) -> None:
         super().__init__(app, "Your best scores")
+        scores, progress = app.profile.scores, app.profile.progress
+        variants = find_scored_variants(scores, app.store.data_directory, app.recordings)
+        rows = [
+            (format_course(variants[key]) if key in variants else "A deleted course", score)
+            for key, score in scores.best.items()
+        ]
+        rows.append(("Marathon", progress.marathon_best))
+        rows.append(("Daily", max(progress.daily_best.values(), default=0)))
+        self.rows = sorted((row for row in rows if row[1]), key=lambda row: -row[1])
+        column = Column(self.body, PADDING)
+        self._medals_area = column.take(70)
+        self._list_area = column.rest
+        self._list = ScrollList(self._list_area, 7)
+
+    def handle_command(self, ui: Widgets, command: Command) -> bool:
+        return self._list.handle_command(ui, command)
 
     def draw_body(self, ui: Widgets) -> None:
-        canvas, body, app = ui.canvas, self.body, self.app
-        rows = {
-            f"Classic, {name}": [
-                app.profile.scores.best.get(GameVariant(difficulty, spacing).key, 0)
-                for spacing in SPACINGS
-            ]
-            for difficulty, name in formatting.DIFFICULTY_NAMES.items()
-        }
-        rows["Marathon"] = [app.profile.progress.marathon_best]
-        rows["Daily"] = [max(app.profile.progress.daily_best.values(), default=0)]
-        columns = body.right - _COLUMN_WIDTH, body.right
-        for x, name in zip(columns, formatting.SPACING_NAMES.values(), strict=True):
-            components.draw_label(canvas, name, (x, body.y + 12), "midright")
-        for index, (name, scores) in enumerate(rows.items()):
-            y = body.y + 44 + _ROW_HEIGHT * index
-            canvas.draw_text(name, (body.x, y), 15, TEXT)
-            for x, score in zip(columns, scores, strict=False):
-                text, color = (f"{score:,}", GOLD) if score else ("–", MUTED)
-                canvas.draw_text(text, (x, y), 19, color, "display", "midright", _COLUMN_WIDTH - 10)
+        canvas, best_score = ui.canvas, self.rows[0][1] if self.rows else 0
+        cells = Row(self._medals_area).split_evenly(len(MEDAL_THRESHOLDS))
+        for cell, (medal, threshold) in zip(cells, MEDAL_THRESHOLDS.items(), strict=True):
+            column, is_earned = Column(cell, gap=0), best_score >= threshold
+            draw_medal(canvas, medal if is_earned else None, column.take(50), 50)
+            color = TEXT if is_earned else MUTED
+            canvas.draw_text(str(threshold), column.rest, FontSize.BODY, color, "display", "center")
+        if not self.rows:
+            text = "Pass a pipe, and your score is here."
+            canvas.draw_text(text, self._list_area, color=MUTED, anchor="center")
+        for index, area in self._list.draw(ui, len(self.rows)):
+            name, score = self.rows[index]
+            canvas.draw_panel(area, INSET, 8)
+            row = Row(area.inflate(-PADDING, 0))
+            draw_medal(canvas, get_medal(score), row.take(28), 28)
+            score_area = row.take_last(110)
+            canvas.draw_text(f"{score:,}", score_area, FontSize.LARGE, GOLD, "display", "midright")
+            canvas.draw_text(name, row.rest)

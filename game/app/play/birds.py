@@ -7,29 +7,31 @@ from pygame import FRect
 from assets.palette import GOLD, GREEN, INSET, MUTED, TEXT
 from assets.sprites import BirdSkin
 from game.app.core.app import Screen
-from game.app.shared import achievements, components
-from game.app.shared.achievements import BirdUnlock
+from game.app.shared import achievements
+from game.app.shared.components import draw_bird, draw_header, draw_label
 from game.app.shared.dialogs import NameDialog
-from game.app.shared.legacy import split_columns
+from game.app.ui.layout import CONTENT, PADDING, Column, FontSize, Row, align_rect, split_grid
 from game.app.ui.widgets import Widgets
 from game.errors import FlappyLabError
+from game.lab.achievements import BirdUnlock, get_bird_unlocks
 from saves.names import MAX_NAME_LENGTH
 
 
 class BirdsScreen(Screen):
     def draw(self, ui: Widgets) -> None:
-        canvas = ui.canvas
-        components.draw_header(ui, self.app, "Birds")
-        for index, (skin, unlock) in enumerate(achievements.get_bird_unlocks(self.app).items()):
-            row, column = divmod(index, 3)
-            cell = split_columns((20, 64 + 152 * row, 920, 140), 3, 12)[column]
-            self._draw_bird(ui, cell, skin, unlock)
-        canvas.draw_panel((20, 520, 920, 64))
-        components.draw_label(canvas, "Your name, on the games that you send to friends", (44, 540))
-        name = self.app.profile.progress.name
-        canvas.draw_text(name or "None yet", (44, 563), 17, TEXT if name else MUTED, width=700)
+        profile, column = self.app.profile, Column(CONTENT, gap=12)
+        draw_header(ui, self.app, "Birds")
+        name_area = column.take_last(64)
+        unlocks = get_bird_unlocks(profile.scores, profile.progress)
+        for cell, item in zip(split_grid(column.rest, 3, 3, 12), unlocks.items(), strict=True):
+            self._draw_bird(ui, cell, *item)
+        ui.canvas.draw_panel(name_area)
+        row, name = Row(name_area, padding=12), profile.progress.name
         ask_name = self.app.make_opener(NameDialog, "Your name", name, "Save", self._set_name)
-        ui.draw_button((776, 532, 150, 40), "Change name…", ask_name)
+        ui.draw_button(row.take_last(150), "Change name…", ask_name)
+        label_area, text_area = Column(row.rest, gap=0).split(2, 3)
+        draw_label(ui.canvas, "Your name, on the games that you send to friends", label_area)
+        ui.canvas.draw_text(name or "None yet", text_area, FontSize.LARGE, TEXT if name else MUTED)
 
     def _draw_bird(self, ui: Widgets, cell: FRect, skin: BirdSkin, unlock: BirdUnlock) -> None:
         canvas, name = ui.canvas, achievements.format_bird_name(skin)
@@ -37,32 +39,29 @@ class BirdsScreen(Screen):
         ui.draw_button(
             cell,
             name,
-            partial(self._select_bird, skin),
+            partial(achievements.select_bird, self.app, skin),
             "row",
             show_caption=False,
             selected=is_selected,
             enabled=unlock.is_unlocked,
             default=is_selected,
         )
+        row = Row(cell, padding=PADDING)
         color, opacity = (None, 1.0) if unlock.is_unlocked else (INSET, 0.3)
-        components.draw_bird(canvas, skin, (cell.x + 64, cell.centery + 4), 2.4, color, opacity)
-        left, width = cell.x + 132, cell.w - 148
-        canvas.draw_text(name, (left, cell.y + 32), 22, MUTED if color else TEXT, "display")
-        text_color = TEXT if is_selected else MUTED
-        canvas.draw_paragraph(unlock.requirement, (left, cell.y + 52, width, 44), 13, text_color)
-        y = cell.bottom - 28
+        draw_bird(canvas, skin, row.take(108), 2.4, color, opacity)
+        name_area, requirement_area, status_area = Column(row.rest, gap=4).split(3, 4, 2)
+        canvas.draw_text(name, name_area, FontSize.HEADING, MUTED if color else TEXT, "display")
+        text_color, status = TEXT if is_selected else MUTED, Row(status_area)
+        canvas.draw_paragraph(unlock.requirement, requirement_area, FontSize.SMALL, text_color)
         if is_selected:
-            canvas.draw_icon("check", (left + 8, y), 18, GREEN)
-            canvas.draw_text("Your bird", (left + 24, y), 14, GREEN, "bold")
+            canvas.draw_icon("check", status.take(18), color=GREEN)
+            canvas.draw_text("Your bird", status.rest, color=GREEN, face="bold")
         elif not unlock.is_unlocked:
-            canvas.draw_icon("lock", (cell.right - 24, cell.y + 30), 18, MUTED)
-            status = f"{unlock.value} / {unlock.threshold}"
-            canvas.draw_text(status, (left + width, y), 12, MUTED, anchor="midright")
-            fraction = unlock.value / unlock.threshold
-            canvas.draw_progress_bar((left, y - 3, width - 60, 6), fraction, GOLD, INSET)
-
-    def _select_bird(self, skin: BirdSkin) -> None:
-        self.app.profile.update_progress(lambda progress: setattr(progress, "bird", skin))
+            canvas.draw_icon("lock", Row(name_area).take_last(18), color=MUTED)
+            text = f"{unlock.value} / {unlock.threshold}"
+            canvas.draw_text(text, status.take_last(64), FontSize.SMALL, MUTED, anchor="midright")
+            track = align_rect(status.rest, status.rest.w, 6)
+            canvas.draw_progress_bar(track, unlock.value / unlock.threshold, GOLD, INSET)
 
     def _set_name(self, name: str) -> None:
         if len(name.strip()) > MAX_NAME_LENGTH:

@@ -1,124 +1,101 @@
-"""The Classic mode, and what the single-player modes share: medals, bests and ghosts."""
+"""The Classic mode, and what the single-player modes share: medals, best scores and ghosts."""
 
 from contextlib import suppress
-from datetime import date
 
-from pygame import FRect
-
-from assets.palette import BORDER, GOLD, GREEN, MUTED, TEXT
+from assets.palette import GOLD, GREEN, TEXT
 from game.app.core.app import App
-from game.app.gameplay import hud
 from game.app.gameplay.ghosts import MAX_GHOST_COUNT, Ghost, get_recorded_name
-from game.app.gameplay.hud import RESULT_CARD, Milestone, Standing
-from game.app.gameplay.screen import GameplayScreen
-from game.app.play.best_scores import BestScoresDialog
-from game.app.play.mode_list import draw_mode_list
-from game.app.shared import components, legacy
-from game.app.shared.achievements import MEDAL_THRESHOLDS, get_medal
-from game.app.shared.legacy import split_columns
-from game.app.ui.widgets import Widgets
+from game.app.gameplay.overlay import Milestone
+from game.app.gameplay.result_card import Result
+from game.app.gameplay.state_machine import GameplayScreen
+from game.app.play.mode_picker import get_mode_action
+from game.app.routes import Route
+from game.app.ui.widgets import Action
 from game.errors import FlappyLabError
-from game.lab.recordings import HistoryEntry, read_longest_recording
+from game.lab.achievements import MEDAL_THRESHOLDS, get_medal
 from game.world.recording import Mode
-
-_TOP_GAME_COUNT = 6
 
 
 class PlayScreen(GameplayScreen):
-    title = "Play"
-    screen_name = "play"
+    title, route = "Classic", Route.PLAY
     mode: Mode = "classic"
 
     def __init__(self, app: App) -> None:
-        self.entries = app.recordings.list_entries()
+        self._entries = app.recordings.list_entries()
         super().__init__(app)
 
     @property
     def best_score(self) -> int:
         return self.app.profile.scores.best.get(self.episode.spec.variant.key, 0)
 
-    def save_best_score(self) -> None:
+    def save_best_score(self, score: int) -> None:
         key = self.episode.spec.variant.key
-        self.app.profile.update_scores(lambda scores: scores.add_score(key, self.score))
+        self.app.profile.update_scores(lambda scores: scores.add_score(key, score))
 
-    def reset_game(self) -> None:
-        super().reset_game()
-        self._previous_best = self.best_score
-        group = self.mode, self.episode.spec.variant.key, False
-        games = (e for e in self.entries if (e.mode, e.variant_key, e.is_received) == group)
-        self._top_games = [
-            Standing(_format_day(entry), "player", entry.score, False, BORDER)
-            for entry in sorted(games, key=lambda entry: -entry.score)[:_TOP_GAME_COUNT]
-            if entry.score
+    def describe_best_score(self) -> str:
+        return f"Your best is {self.best_score:,}."
+
+    def get_setup_actions(self) -> list[Action]:
+        return [get_mode_action(self.app, self.route)]
+
+    def get_milestones(self) -> list[Milestone]:
+        best = self._previous_best
+        return [
+            *([Milestone(best + 1, f"Beat your best, {best:,}", color=GREEN)] if best else []),
+            *(Milestone(score, f"{name} medal", name) for name, score in MEDAL_THRESHOLDS.items()),
         ]
+
+    def get_result(self) -> Result:
+        is_best, medal = self.score > self._previous_best, get_medal(self.score)
+        details = [f"{medal} medal."] if medal else []
+        if not self.best_score:
+            details.append("Fly through a gap to score.")
+        elif not is_best:
+            details.append(self.describe_best_score())
+        elif self._previous_best:
+            details.append(f"Your best was {self._previous_best:,}.")
+        return Result(
+            "New best!" if is_best else "Game over",
+            self.get_score_rows()[:1],
+            self.get_restart_action(),
+            self.get_review_actions(),
+            GOLD if is_best else TEXT,
+            " ".join(details),
+            medal,
+        )
 
     def create_ghosts(self) -> list[Ghost]:
         digest = self.episode.spec.digest
-        self.attempts = [entry for entry in reversed(self.entries) if entry.spec_digest == digest]
-        numbered = sorted(enumerate(self.attempts, 1), key=lambda pair: -pair[1].score)
+        attempts = [
+            e for e in reversed(self._entries) if e.spec_digest == digest and e.mode != "duel"
+        ]
+        ranking = sorted(enumerate(attempts, 1), key=lambda pair: -pair[1].score)
         ghosts: list[Ghost] = []
-        for number, entry in numbered[:MAX_GHOST_COUNT]:
+        for number, entry in ranking[:MAX_GHOST_COUNT]:
             with suppress(FlappyLabError):  # History reports a damaged file
-                recording = read_longest_recording(entry.path)
+                recording = entry.read_recording()
                 name = get_recorded_name(recording, True) if entry.is_received else f"Try {number}"
                 ghosts.append(Ghost(recording, name, has_tag=not ghosts))
         return ghosts
 
-    def get_standings(self) -> list[Standing]:
-        return super().get_standings() + ([] if self.attempts else self._top_games)
+    def reset_game(self) -> None:
+        super().reset_game()
+        self._previous_best = self.best_score
 
-    def get_milestones(self) -> list[Milestone]:
-        medals = [Milestone(score, name, name) for name, score in MEDAL_THRESHOLDS.items()]
-        if not self._previous_best:
-            return medals
-        return [*medals, Milestone(self._previous_best + 1, "A new best", color=GREEN)]
+    def pause_game(self) -> None:
+        """A paused game may never be resumed, and a kill allows no save."""
+        super().pause_game()
+        self.save_result()
 
     def save_result(self) -> None:
         if self.score > self.best_score:
-            self.save_best_score()
+            self.save_best_score(self.score)
 
-    def end_game(self) -> None:
-        super().end_game()
-        self.entries[:0] = self.saved_entries
+    def save_recording(self) -> None:
+        super().save_recording()
+        if self.saved_entry:
+            self._entries.insert(0, self.saved_entry)
 
     def on_resume(self) -> None:
-        self.entries = self.app.recordings.list_entries()
+        self._entries = self.app.recordings.list_entries()
         super().on_resume()
-
-    def draw_left_panel(self, ui: Widgets, area: FRect) -> None:
-        draw_mode_list(ui, self.app, area, self.screen_name)
-
-    def draw_right_panel(self, ui: Widgets, area: FRect) -> None:
-        self.draw_best_score(ui, area, "Your best")
-        open_bests = self.app.make_opener(BestScoresDialog)
-        ui.draw_button((area.right - 84, area.y - 4, 84, 26), "All bests", open_bests, "row")
-        for index, (name, threshold) in enumerate(MEDAL_THRESHOLDS.items()):
-            row, column = divmod(index, 4)
-            cell = split_columns((area.x, area.y + 88 + 84 * row, area.w, 54), 4)[column]
-            is_earned = self.best_score >= threshold
-            components.draw_medal(ui.canvas, name if is_earned else None, cell.center, 54)
-            position, color = (cell.centerx, cell.bottom + 11), TEXT if is_earned else MUTED
-            ui.canvas.draw_text(str(threshold), position, 14, color, "display", "center")
-
-    def draw_best_score(self, ui: Widgets, area: FRect, label: str) -> None:
-        components.draw_label(ui.canvas, label, (area.x, area.y + 6))
-        position = area.x, area.y + 44
-        ui.canvas.draw_text(f"{self.best_score:,}", position, 48, GOLD, "display", width=area.w)
-
-    def draw_result(self, ui: Widgets) -> None:
-        canvas, (left, top) = ui.canvas, RESULT_CARD.topleft
-        if self.score > self._previous_best:
-            hud.draw_result_heading(canvas, "New best!", GOLD)
-        else:
-            hud.draw_result_heading(canvas, "Game over")
-        medal = get_medal(self.score)
-        components.draw_medal(canvas, medal, (left + 76, top + 106), 76)
-        canvas.draw_text(medal or "Medal at 10", (left + 76, top + 157), 12, MUTED, anchor="center")
-        legacy.draw_statistic(canvas, "Score", f"{self.score:,}", (left + 160, top + 74), 120)
-        best = f"{self.best_score:,}"
-        legacy.draw_statistic(canvas, "Best", best, (left + 160, top + 126), 120, GOLD)
-
-
-def _format_day(entry: HistoryEntry) -> str:
-    time = entry.local_time
-    return f"Today {time:%H:%M}" if time.date() == date.today() else f"{time.day} {time:%b}"

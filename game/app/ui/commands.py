@@ -8,10 +8,14 @@ from typing import Literal
 import pygame
 from pygame._sdl2 import controller
 
+from game.app.ui.key_bindings import FLAP_ACTIONS, find_key_action
+from saves.preferences import KeyAction, UserPreferences
+
 type Command = Literal[
     "up", "down", "left", "right", "next", "previous", "accept", "back", "space", "click",
     "scroll_up", "scroll_down", "page_up", "page_down", "pause", "step", "step_back",
     "faster", "slower", "coach", "mute", "full_screen", "interrupt",
+    "key",  # any other key, which `Widgets.current_event` names
 ]  # fmt: skip
 
 _KEY_COMMANDS: dict[int, Command] = {
@@ -26,7 +30,6 @@ _KEY_COMMANDS: dict[int, Command] = {
     pygame.K_SPACE: "space",
     pygame.K_PAGEUP: "page_up",
     pygame.K_PAGEDOWN: "page_down",
-    pygame.K_p: "pause",
     pygame.K_PERIOD: "step",
     pygame.K_COMMA: "step_back",
     pygame.K_EQUALS: "faster",
@@ -34,9 +37,12 @@ _KEY_COMMANDS: dict[int, Command] = {
     pygame.K_KP_PLUS: "faster",
     pygame.K_KP_MINUS: "slower",
     pygame.K_MINUS: "slower",
-    pygame.K_c: "coach",
-    pygame.K_m: "mute",
     pygame.K_F11: "full_screen",
+}
+_ACTION_COMMANDS: dict[KeyAction | None, Command] = {
+    "pause": "pause",
+    "coach": "coach",
+    "mute": "mute",
 }
 _PUNCTUATION = frozenset(".,=+-")
 # With these held, a key is a shortcut of the system, such as Cmd+M or Alt+Tab.
@@ -85,18 +91,20 @@ def normalize_key(event: pygame.Event) -> pygame.Event:
     return pygame.Event(event.type, event.dict | {"key": key})
 
 
-def _map_key(event: pygame.Event) -> Command | None:
-    if event.mod & _SHORTCUT_MODIFIERS and event.key not in _MODIFIER_EXEMPT_KEYS:
+def _map_key(event: pygame.Event, action: KeyAction | None) -> Command | None:
+    is_exempt = event.key in _MODIFIER_EXEMPT_KEYS or action in FLAP_ACTIONS
+    if event.mod & _SHORTCUT_MODIFIERS and not is_exempt:
         return None
     if event.key == pygame.K_TAB and event.mod & pygame.KMOD_SHIFT:
         return "previous"
-    if event.unicode in _PUNCTUATION:  # some layouts need Shift for these
+    if event.unicode in _PUNCTUATION and not action:  # some layouts need Shift for these
         return _KEY_COMMANDS[ord(event.unicode)]
-    return _KEY_COMMANDS.get(event.key)
+    return _ACTION_COMMANDS.get(action) or _KEY_COMMANDS.get(event.key, "key")
 
 
 class InputMapper:
-    def __init__(self) -> None:
+    def __init__(self, preferences: UserPreferences | None = None) -> None:
+        self._preferences = preferences or UserPreferences()
         controller.init()
         self._gamepads: list[controller.Controller] = []  # only opened devices send events
         self._active_axes: set[int] = set()
@@ -123,7 +131,7 @@ class InputMapper:
     def _map_device_event(self, event: pygame.Event) -> Command | None:
         match event.type:
             case pygame.KEYDOWN:
-                return _map_key(event)
+                return _map_key(event, find_key_action(self._preferences.keys, event))
             case pygame.MOUSEBUTTONDOWN if event.button == pygame.BUTTON_LEFT:
                 return "click"
             case pygame.MOUSEWHEEL if event.y:
