@@ -27,6 +27,7 @@ LEFT_COLUMN, RIGHT_COLUMN = Row(CONTENT, gap=FIELD.w + 2 * PADDING).split_evenly
 _FIELD_BANDS = Column(FIELD, gap=0).split_evenly(10)
 MESSAGE_AREA = _FIELD_BANDS[2]  # below the score
 PROMPT_AREA = _FIELD_BANDS[7].union(_FIELD_BANDS[8])  # low in the field, where it covers no gap
+GROUND_AREA = Column(FIELD).take_last(92)
 GOAL_HEIGHT = 72
 _MAX_ROW_COUNT, _ROW_HEIGHT = 5, 34
 

@@ -177,7 +177,8 @@ class GameplayScreen(Screen):
         ui.canvas.draw_headline(text, MESSAGE_AREA, FontSize.HEADING, color)
 
     def draw_prompt(self, ui: Widgets, action: Action, hint: str) -> None:
-        column = Column(PROMPT_AREA)
+        # A game that starts among pipes needs them in view.
+        column = Column(overlay.GROUND_AREA if self.tick_count else PROMPT_AREA, gap=0)
         button_area = align_rect(column.take(LARGE_BUTTON_HEIGHT), 160, LARGE_BUTTON_HEIGHT)
         ui.draw_action(button_area, replace(action, style="primary"))
         ui.canvas.draw_headline(hint, column.take(BUTTON_HEIGHT), FontSize.LARGE)
@@ -464,7 +465,7 @@ class GameplayScreen(Screen):
         is_new_stage = self.tick_count - self._stage_start_tick < _STAGE_BANNER_TICKS
         if self.countdown_seconds:
             count = math.ceil(3 * self.countdown_seconds / self._countdown_duration)
-            canvas.draw_headline(str(count), FIELD, 2 * FontSize.HERO, GOLD)
+            canvas.draw_headline(str(count), MESSAGE_AREA, 2 * FontSize.HERO, GOLD)
         elif self.episode.spec.stages and is_new_stage:
             index = self.episode.stage_index
             number_area, name_area = Column(PROMPT_AREA, padding=16).split(1, 2)

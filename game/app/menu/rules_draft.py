@@ -64,7 +64,7 @@ RULE_SLIDERS = (
     RuleSlider("Flap strength", "flap_velocity", _get_range("flap_velocity"), sign=-1),
     RuleSlider("Fastest fall", "max_velocity", _get_range("max_velocity")),
     RuleSlider("Pipe speed", "pipe_speed", _get_range("pipe_speed")),
-    RuleSlider("Room between", "pipe_distance", _get_range("pipe_distance", 10)),
+    RuleSlider("Pipe distance", "pipe_distance", _get_range("pipe_distance", 10)),
     RuleSlider("Narrowest gap", "gap_sizes", _SIZES, 0),
     RuleSlider("Widest gap", "gap_sizes", _SIZES, -1),
     RuleSlider("Highest gap", "gap_tops", _TOPS, 0),

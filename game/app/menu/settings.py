@@ -57,7 +57,7 @@ class SettingsScreen(Screen):
         self._draw_choices(ui, choices_area)
         self._draw_controls(ui, controls_area)
         label_area, path_area = Column(footer.inflate(-2 * PADDING, -20), gap=0).split(2, 3)
-        draw_label(ui.canvas, "Your games, scores, settings and AIs are kept in", label_area)
+        draw_label(ui.canvas, "Everything that you save is kept in", label_area)
         ui.canvas.draw_text(str(self.app.store.data_directory), path_area)
 
     def _draw_choices(self, ui: Widgets, area: FRect) -> None:

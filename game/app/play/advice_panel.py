@@ -10,7 +10,7 @@ from game.app.ui.canvas import Canvas
 from game.app.ui.layout import GAP, Column, FontSize, Row
 from game.lab.analysis.advice import Advice
 
-LEGEND_ROW_HEIGHT = 38
+LEGEND_ROW_HEIGHT = 40
 
 
 def measure_advice_height(canvas: Canvas, advice: Advice, width: float) -> float:
@@ -31,4 +31,4 @@ def draw_legend(canvas: Canvas, entries: Sequence[LegendEntry], area: FRect) -> 
         canvas.draw_icon(icon, row.take(16), 16, color)
         name_area, meaning_area = Column(row.rest, gap=0).split_evenly(2)
         canvas.draw_text(name, name_area, FontSize.SMALL, face="bold")
-        canvas.draw_text(meaning, meaning_area, FontSize.LABEL, MUTED)
+        canvas.draw_text(meaning, meaning_area, FontSize.SMALL, MUTED)

@@ -11,13 +11,13 @@ from game.app.ui.scroll_list import ScrollList
 from game.app.ui.widgets import Widgets
 from game.lab.achievements import MEDAL_THRESHOLDS, find_scored_variants, get_medal
 
+_MAX_ROW_COUNT, _ROW_HEIGHT = 7, 40
+
 
 class BestScoresDialog(Dialog):
-    size = (560, 540)
     cancel_caption = "Close"
 
     def __init__(self, app: App) -> None:
-        super().__init__(app, "Your best scores")
         scores, progress = app.profile.scores, app.profile.progress
         variants = find_scored_variants(scores, app.store.data_directory, app.recordings)
         rows = [
@@ -27,10 +27,13 @@ class BestScoresDialog(Dialog):
         rows.append(("Marathon", progress.marathon_best))
         rows.append(("Daily", max(progress.daily_best.values(), default=0)))
         self.rows = sorted((row for row in rows if row[1]), key=lambda row: -row[1])
+        row_count = min(len(self.rows) or 1, _MAX_ROW_COUNT)
+        self.size = (560, 260 + _ROW_HEIGHT * row_count)
+        super().__init__(app, "Your best scores")
         column = Column(self.body, PADDING)
         self._medals_area = column.take(70)
         self._list_area = column.rest
-        self._list = ScrollList(self._list_area, 7)
+        self._list = ScrollList(self._list_area, row_count)
 
     def handle_command(self, ui: Widgets, command: Command) -> bool:
         return self._list.handle_command(ui, command)

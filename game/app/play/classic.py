@@ -40,9 +40,11 @@ class PlayScreen(GameplayScreen):
 
     def get_milestones(self) -> list[Milestone]:
         best = self._previous_best
-        return [
-            *([Milestone(best + 1, f"Beat your best, {best:,}", color=GREEN)] if best else []),
-            *(Milestone(score, f"{name} medal", name) for name, score in MEDAL_THRESHOLDS.items()),
+        milestones = [Milestone(best + 1, f"Beat your best, {best:,}", color=GREEN)] if best else []
+        return milestones + [
+            Milestone(score, f"{name} medal", name)
+            for name, score in MEDAL_THRESHOLDS.items()
+            if score > best
         ]
 
     def get_result(self) -> Result:

@@ -47,7 +47,7 @@ _LABEL_Y = _FIELD.bottom - 24  # on the ground, where no trajectory can be
 _LEGEND = (
     *CORRIDOR_LEGEND,
     ("circle", GOLD, "Your flight", "Big marks are flaps."),
-    ("cross", RED, "Lost", "From here on, nothing could save you."),
+    ("cross", RED, "Lost", "By then it was too late."),
     ("diamond", TEXT, "A way out", "One flight that gets through."),
 )
 
@@ -168,8 +168,8 @@ class CoachScreen(Screen):
     def _draw_side_panel(self, canvas: Canvas) -> None:
         canvas.draw_panel(_SIDE_PANEL)
         column = Column(_SIDE_PANEL, padding=PADDING)
-        draw_legend(canvas, _LEGEND, column.take_last((LEGEND_ROW_HEIGHT - 3) * len(_LEGEND)))
-        habit_area = column.take_last(92)
+        draw_legend(canvas, _LEGEND, column.take_last(LEGEND_ROW_HEIGHT * len(_LEGEND)))
+        habit_area = column.take_last(88)
         canvas.draw_panel(habit_area, INSET)
         habit_column = Column(habit_area, 2, GAP)
         draw_label(canvas, "Your recent crashes", habit_column.take(14))
