@@ -1,82 +1,12 @@
-"""Exports the replay of a run's learning as a GIF. It needs no display."""
+"""Saves the replay of a run's learning as a GIF, from a script. It needs no display."""
 
-from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from assets.palette import BACKGROUND
-from game.app.render.gif import export_gif
-from game.app.render.offscreen import RgbImage, create_canvas, to_rgb_array
-from game.app.train import policy_map_view
-from game.app.train.snapshot_replay import (
-    SECONDS_PER_SNAPSHOT,
-    Snapshot,
-    SnapshotReplay,
-    load_snapshots,
-)
-from game.app.train.snapshot_timeline import (
-    FIELD,
-    MAP_PANEL,
-    SIDE_PANEL,
-    draw_introduction,
-    draw_timeline,
-)
-from game.app.ui.layout import HEIGHT, WIDTH
-from game.app.ui.slider import Slider
-from game.errors import FlappyLabError
-from game.jobs import Job, limit_blas_threads, run_to_completion
+from game.app.train.learning_gif import export_learning_gif
+from game.jobs import run_to_completion
 from saves.agent_store import AgentStore
-from saves.preferences import UserPreferences
-
-FRAMES_PER_SECOND = 20
-# All snapshots first fly together. Then the replay adds one after the other, and holds at its end.
-TOGETHER_SECONDS, FINAL_SECONDS = 5, 2.5
 
 
 def save_learning_gif(store: AgentStore, name: str, path: Path, seed: int = 0) -> None:
     """Write the replay of the agent `name`, on the pipes of `seed`."""
     run_to_completion(export_learning_gif(store, name, path, seed))
-
-
-@limit_blas_threads
-def export_learning_gif(store: AgentStore, name: str, path: Path, seed: int = 0) -> Job[float]:
-    """`save_learning_gif` as a job that yields its progress from 0 to 1."""
-    snapshots = load_snapshots(store, name)
-    if not snapshots:
-        raise FlappyLabError(f"{name!r} has no snapshots. Every new training run keeps them.")
-    seconds = TOGETHER_SECONDS + (len(snapshots) - 1) * SECONDS_PER_SNAPSHOT + FINAL_SECONDS
-    frame_count = round(seconds * FRAMES_PER_SECOND)
-    frames = _render_frames(snapshots, seed, frame_count)
-    for encoded_count in export_gif(path, frames, FRAMES_PER_SECOND):
-        yield encoded_count / frame_count
-    return None
-
-
-def _render_frames(
-    snapshots: Sequence[Snapshot], seed: int, frame_count: int
-) -> Iterator[RgbImage]:
-    canvas = create_canvas((WIDTH, HEIGHT))
-    crop = canvas.to_pixel_rect(FIELD.union(SIDE_PANEL).inflate(20, 20))
-    map_size = canvas.to_pixel_rect(policy_map_view.get_image_area(MAP_PANEL)).size
-    # A still background makes the file several times smaller.
-    preferences = UserPreferences(reduced_motion=True, sky="day")
-    replay = SnapshotReplay(snapshots, preferences, lambda: seed)
-    replay.update(1.3)  # so that the birds have spread out in the first frame
-    mapped = None
-    for frame_index in range(frame_count):
-        if frame_index == TOGETHER_SECONDS * FRAMES_PER_SECOND:
-            replay.toggle_replay()
-        if mapped is not replay.selected:
-            mapped = replay.selected
-            rendered = policy_map_view.render_policy_map(mapped.agent, replay.variant, map_size)
-        canvas.surface.fill(BACKGROUND)
-        replay.playback.draw(canvas, FIELD)
-        policy_map_view.draw_policy_map(canvas, MAP_PANEL, rendered)
-        panel = draw_introduction(canvas, "An AI learns to fly")
-        canvas.draw_panel(panel)
-        slider_area = draw_timeline(canvas, panel.inflate(-32, -28), replay)
-        values = range(len(snapshots))
-        Slider(slider_area, replay.selected_index, values, replay.select_snapshot).draw(
-            canvas, True
-        )
-        yield to_rgb_array(canvas.surface.subsurface(crop))
-        replay.update(1 / FRAMES_PER_SECOND)

@@ -1,12 +1,17 @@
-from types import SimpleNamespace
-
 import pytest
+from msgspec.structs import replace
 from PIL import Image
 
-from game.app import learning_gif
+from game.app.learning_gif import save_learning_gif
 from game.app.render.multi_playback import MultiPolicyPlayback, Participant
 from game.app.routes import Route
-from game.app.train.snapshot_replay import SECONDS_PER_SNAPSHOT
+from game.app.train import learning_gif
+from game.app.train.snapshot_replay import (
+    MAX_STALE_SECONDS,
+    SECONDS_PER_SNAPSHOT,
+    SnapshotReplay,
+    load_snapshots,
+)
 from game.errors import FlappyLabError
 from game.lab.evaluation.rollout import Rollout
 from game.world.rules import BIRD_X, GameVariant
@@ -14,19 +19,20 @@ from game.world.simulation import Simulation
 from saves.checkpoint import Checkpoint, read_checkpoint
 from saves.preferences import UserPreferences
 from saves.snapshots import SnapshotInfo, SnapshotStore
+from tests.app.training_jobs import create_progress, start_stub_run
 from tests.helpers import NETWORK_PATH, ThresholdPolicy, load_sample_agent
 
-SKILLED = read_checkpoint(NETWORK_PATH)
-IDLE = Checkpoint(SKILLED.metadata, {name: 0 * array for name, array in SKILLED.weights.items()})
+TRAINED = read_checkpoint(NETWORK_PATH)
+IDLE = Checkpoint(TRAINED.metadata, {name: 0 * array for name, array in TRAINED.weights.items()})
 
 
 @pytest.fixture
 def add_snapshot(store):
     """The agent "bird" has one snapshot that never flaps, and two that fly."""
-    store.add_agent("bird", SKILLED)
+    store.add_agent("bird", TRAINED)
     snapshot_store = SnapshotStore(store.get_user_directory("bird"))
 
-    def add_snapshot(step_count, checkpoint=SKILLED):
+    def add_snapshot(step_count, checkpoint=TRAINED):
         info = SnapshotInfo(step_count=step_count, total_score=step_count // 100, crash_count=1)
         snapshot_store.save_snapshot(info, checkpoint)
 
@@ -54,7 +60,10 @@ def test_a_bird_with_a_lead_is_shown_where_it_really_is_among_the_pipes():
 
 def test_the_slider_and_new_snapshots_change_the_birds_and_the_map(open_window, add_snapshot):
     driver = open_window()
-    driver.app.navigator.open_screen(driver.app.create_screen(Route.LEARNING_REPLAY, "bird"))
+    driver.app.open_screen(Route.LEARNING_REPLAY, "bird")
+    driver.wait_until(lambda: driver.has_text("about 20 pipes"))
+    assert driver.has_text("67 seconds") and not driver.has_text("It flaps")
+    driver.click_controls("Lab details")
     view = driver.screen.view
     driver.wait_until(lambda: driver.has_text("2 of 3 flying") and view.rendered_map)
     assert view.rendered_map.policy_map.flaps.any()
@@ -65,28 +74,52 @@ def test_the_slider_and_new_snapshots_change_the_birds_and_the_map(open_window, 
     assert driver.has_text("1 of 1 flying") and driver.has_text("BIRD 1 OF 4")
     driver.wait_until(lambda: not view.rendered_map.policy_map.flaps.any())
     driver.click_controls("Replay")
-    driver.run_frames(round(3.5 * SECONDS_PER_SNAPSHOT * 60))
+    for _ in range(3):
+        view.update(SECONDS_PER_SNAPSHOT)
+    driver.run_frames()
     assert driver.has_text("BIRD 4 OF 4") and "Replay" in driver.captions
+
+
+def test_there_are_never_more_birds_than_snapshots(store, add_snapshot):
+    replay = SnapshotReplay(load_snapshots(store, "bird"), UserPreferences(), lambda: 1)
+    for step_count in range(3000, 9000, 1000):  # as a run at its limit replaces snapshots
+        load_snapshots(store, "bird")[1].path.unlink()
+        add_snapshot(step_count)
+        replay.set_snapshots(load_snapshots(store, "bird"))
+        assert len(replay.playback.birds) == len(replay.snapshots) == 3
+        replay.update(0.1)
+    replay.update(MAX_STALE_SECONDS)
+    replay.set_snapshots(load_snapshots(store, "bird"))
+    assert (replay.selected.info.step_count, len(replay.playback.birds)) == (8000, 3)
+
+
+def test_the_best_validation_is_never_beside_the_snapshots_scores(open_window, add_snapshot):
+    driver = open_window()
+    best = replace(
+        TRAINED.metadata.curve[-1], total_score=777, crash_count=1, crashing_state_count=None
+    )
+    start_stub_run(driver.app, last_value=create_progress(best=best))
+    driver.app.open_screen(Route.TRAIN)
+    driver.wait_until(lambda: driver.has_text(" flying"))
+    for caption, has_bars in (("Lab details", True), ("Curves", False), ("Summary", False)):
+        driver.click_controls(caption)
+        assert (driver.has_text("BIRD 3 OF 3"), driver.has_text("777")) == (has_bars, not has_bars)
 
 
 def test_the_gif_needs_no_display(store, add_snapshot, tmp_path, monkeypatch):
     monkeypatch.setattr(learning_gif, "FRAMES_PER_SECOND", 2)
     path = tmp_path / "learning.gif"
-    learning_gif.save_learning_gif(store, "bird", path)
+    save_learning_gif(store, "bird", path)
     with Image.open(path) as image:
         assert image.n_frames == 17
-    store.add_agent("imported", SKILLED)
+    store.add_agent("imported", TRAINED)
     with pytest.raises(FlappyLabError, match="has no snapshots"):
-        learning_gif.save_learning_gif(store, "imported", path)
+        save_learning_gif(store, "imported", path)
 
 
 def test_the_badge_opens_train_except_during_a_game(open_window):
     driver = open_window(screen="play")
-    job = SimpleNamespace(
-        is_running=True, is_paused=False, is_stopping=False, last_value=None, error=""
-    )
-    job.poll = job.close = job.start = job.pause = job.stop = lambda *args: None
-    driver.app.training.start_run(SimpleNamespace(name="bird"), job)
+    start_stub_run(driver.app)
     driver.run_frames()
     badge_center = driver.ui.controls[driver.captions.index("Show training")].rect.center
     driver.press_keys("space")

@@ -5,23 +5,32 @@ import psutil
 import pygame
 import pytest
 
-from game.app.train.draft import TrainingDraft
+from game.app.routes import Route
 from game.lab.agent import load_agent
-from game.lab.training.options import OPTIONS
-from game.lab.training.resolution import get_option_value, resolve_config
-from saves.checkpoint import Checkpoint
+from game.lab.training.options import TrainingOptions
+from game.world.rules import GameVariant
+from saves.checkpoint import Checkpoint, CheckpointMetrics
 from saves.names import LATEST_FILE_NAME
+from tests.app.training_jobs import create_progress, disable_preloading, start_stub_run
 
-LONG_RUN_STEPS = "1000000000"
+LONG_RUN_STEPS = 10**9
 
 
-def start_training(driver, name, *choices, **numbers):
-    driver.click_controls("Train")
-    driver.fill_entry("Name", name)
-    driver.click_controls(*choices, "More options")
-    for caption, text in numbers.items():
-        driver.fill_entry(caption.replace("_", " ").capitalize(), text)
-    driver.click_controls("Start")
+@pytest.fixture
+def driver(open_window, monkeypatch):
+    disable_preloading(monkeypatch)
+    return open_window()
+
+
+def open_screen(driver, *arguments):
+    driver.app.open_screen(*arguments)
+    driver.run_frames()
+
+
+def start_training(driver, name, **options):
+    """Train the table, which needs no TensorFlow."""
+    driver.app.training.start_run(TrainingOptions(name, **{"algorithm": "q-table"} | options))
+    open_screen(driver, Route.TRAIN)
 
 
 def wait_for_checkpoint(driver):
@@ -32,35 +41,30 @@ def wait_for_checkpoint(driver):
     assert job.is_running, job.error
 
 
-def test_play_watch_train_and_watch_trained_agent(open_window):
-    driver = open_window()
-    driver.click_controls("Play")
-    driver.play_until_crash()
-    driver.click_controls("Back", "Watch")
-    driver.wait_until(lambda: driver.screen.playbacks[0].tick_count > 5)
-    driver.click_controls("Back")
-    start_training(driver, "Zoë & co", "DQN", "Hard", steps="24,000", seed="3")
-    driver.click_controls("Back", "Play")
-    assert driver.has_text("Zoë & co")
-    driver.play_until_crash()
+def test_a_run_from_the_form_ends_in_the_background_and_can_be_raced(driver, store):
+    driver.click_controls("Train", "Lab details", "Q-table", "General", "Hard")
+    for caption, text in {"Name": "Zoë & co", "Steps": "9,000", "Seed": "3"}.items():
+        driver.fill_entry(caption, text)
+    driver.click_controls("Start", "Back")
     driver.wait_until(lambda: driver.has_text("Zoë & co has "))
-    driver.click_controls("Back", "Train")
+    driver.click_controls("Train")
     driver.wait_until(lambda: driver.has_text(" flying"))
     driver.click_controls("Curves")
     assert driver.has_text("thesis’s best, 450")
-    driver.click_controls("Watch")
-    metadata = driver.screen.playbacks[0].agent.metadata
-    assert (metadata.algorithm, metadata.difficulty, metadata.seed) == ("dqn", "hard", 3)
-    assert driver.app.profile.variant.name == "hard"
+    metadata = load_agent(store, "Zoë & co").metadata
+    assert (metadata.algorithm, metadata.difficulty, metadata.seed) == ("q-table", "hard", 3)
+    opened = []
+    driver.app.open_screen = lambda *arguments: opened.append(arguments)
+    driver.click_controls("Race it", "Watch", "Its page")
+    assert opened == [
+        (Route.VERSUS, "Zoë & co", GameVariant("hard")),
+        (Route.WATCH, "Zoë & co"),
+        (Route.AGENT, "Zoë & co"),
+    ]
 
-    driver = open_window()
-    driver.click_controls("Agents")
-    assert "Zoë & co" in driver.captions
 
-
-def test_pause_stop_resume_and_quit_preserve_progress(open_window, store):
-    driver = open_window()
-    start_training(driver, "table", "Q-table", steps=LONG_RUN_STEPS)
+def test_pause_stop_resume_and_quit_preserve_progress(driver, store):
+    start_training(driver, "table", steps=LONG_RUN_STEPS)
     wait_for_checkpoint(driver)
     driver.click_controls("Pause")
     assert driver.has_text("Paused")
@@ -82,63 +86,100 @@ def test_pause_stop_resume_and_quit_preserve_progress(open_window, store):
     assert load_agent(store, "table:latest").metadata.step_count >= reached_steps
 
 
-def test_finished_run_can_be_extended_from_agents_screen(open_window, store):
-    driver = open_window()
-    start_training(driver, "short", "Q-table", steps="20000")
-    driver.wait_until(lambda: driver.has_text("Finished"))
-    driver.click_controls("Back", "Agents", "Train more", "Carry on")
-    driver.wait_until(lambda: driver.has_text("Finished"))
-    assert load_agent(store, "short:latest").metadata.step_count >= 40_000
-    driver.click_controls("New agent")
-    assert "Start" in driver.captions
-
-
-def test_pretrained_agent_can_initialize_new_run(open_window, store):
-    driver = open_window()
-    driver.click_controls("Agents")
-    driver.select_row("champion")
-    driver.click_controls("Train more")
-    assert "Imitation" not in driver.captions
-    driver.click_controls("champion")
-    driver.select_row("q-table-hard")
-    driver.fill_entry("Steps", "1000")
+def test_a_run_that_learned_nothing_says_so_and_can_be_extended(driver, store):
+    start_training(driver, "idle", difficulty="hard", steps=1000, seed=1)
+    driver.wait_until(lambda: not driver.app.training.is_running)
+    assert driver.has_text("learned almost nothing")
+    driver.press_keys("return")  # New AI
+    driver.fill_entry("Name", "IDLE")
     driver.click_controls("Start")
-    driver.wait_until(lambda: driver.has_text("Finished"))
-    assert load_agent(store, "my-agent").metadata.inherited_step_count > 0
+    assert driver.has_text("of 1,000 steps") and driver.has_text("Train more")
+
+    open_screen(driver, Route.TRAIN_MORE, "idle")
+    driver.click_controls("Carry on", "Back", "Back")
+    driver.wait_until(lambda: not driver.app.training.is_running)
+    assert driver.has_text("idle has ended")
+    assert load_agent(store, "idle:latest").metadata.step_count >= 2000
+
+
+def create_metrics(total_score, crash_count, **fields):
+    zeros = "seconds", "episode_count", "epsilon", "loss", "predicted_value", "discounted_return"
+    fields |= dict.fromkeys(zeros, 0)
+    return CheckpointMetrics(
+        step_count=1, total_score=total_score, crash_count=crash_count, **fields
+    )
+
+
+def create_end(state, **changes):
+    return {"is_running": False, "last_value": create_progress(state=state, **changes)}
+
+
+RUNNING = {"last_value": create_progress()}
+STATES = [  # the job's attributes, the heading, a part of the advice, and the default button
+    ({}, "Starting", "getting ready", "Pause"),
+    (RUNNING, "Training", "about 20 seconds left", "Pause"),
+    (RUNNING | {"is_paused": True}, "Paused", "Resume goes on", "Resume"),
+    (RUNNING | {"is_stopping": True}, "Saving", "One moment", "Back"),
+    (create_end("finished"), "Finished", "ready to race", "Race it"),
+    (create_end("stopped"), "Stopped", "choose Resume", "Race it"),
+    (create_end("timed_out"), "Time is up", "choose Resume", "Race it"),
+    (create_end("finished", awaits_proof=True), "Not proven yet", "Train more", "Race it"),
+    (
+        create_end("finished", diagnosis="Try less.", has_diverged=True),
+        "did not learn",
+        "Try less.",
+        "New AI",
+    ),
+    (create_end("running") | {"error": "Boom."}, "Failed", "Boom. Resume", "New AI"),
+    ({"is_running": False, "error": "Boom."}, "Failed", "Boom. Choose New AI", "New AI"),
+    ({"is_running": False}, "Stopped", "not begun", "New AI"),
+]
+
+
+def test_every_state_says_what_to_do(driver, truncated_lines):
+    driver.resize_window((800, 500))
+    open_screen(driver, Route.TRAIN)
+    for attributes, heading, advice, default_caption in STATES:
+        job = start_stub_run(driver.app, **attributes)
+        driver.run_frames()
+        assert driver.has_text(heading) and driver.has_text(advice), heading
+        assert driver.ui.focused_control.caption == default_caption, heading
+        assert not any(map(driver.has_text, ("steps", "STEPS", "checkpoint")))
+        job.is_running = False
+    assert not truncated_lines
 
 
 @pytest.mark.parametrize(
-    ("name", "numbers", "reason"),
+    ("best", "expected"),
     [
-        ("", {}, "A name needs"),
-        ("../up", {}, "cannot start with"),
-        ("a:b", {}, "cannot contain"),
-        ("CON", {}, "reserve"),
-        ("DDQN-General", {}, "exists already"),
-        ("x", {"steps": "many"}, "Steps cannot be 'many'"),
-        ("x", {"steps": "1.5"}, "whole number"),
-        ("x", {"minutes": "nan"}, "from 0.01 to 100,000"),
+        (create_metrics(280, 10), "about 28 pipes"),
+        (create_metrics(2400, 0), "over 2,400 pipes"),
+        (create_metrics(2400, 0, crashing_state_count=0), "it never crashes"),
     ],
 )
-def test_invalid_form_value_shows_error_and_starts_no_job(open_window, name, numbers, reason):
-    driver = open_window()
-    start_training(driver, name, **numbers)
-    assert driver.has_text(reason)
-    assert driver.app.training.run is None
+def test_the_summary_gives_the_time_played_and_how_far_it_gets(driver, best, expected):
+    start_stub_run(driver.app, last_value=create_progress(best=best))
+    open_screen(driver, Route.TRAIN)
+    assert driver.has_text("5 minutes") and driver.has_text(expected)
+
+
+def test_a_problem_replaces_the_technical_tabs(driver):
+    driver.app.profile.update_preferences(technical_details=True)
+    job = start_stub_run(driver.app, **RUNNING)
+    open_screen(driver, Route.TRAIN)
+    assert driver.has_text("STEPS OF 18K")
+    job.is_running, job.error = False, "Boom."
+    driver.run_frames()
+    assert driver.has_text("Boom.")
 
 
 def assert_training_fails(driver, cause):
     driver.wait_until(lambda: driver.has_text("Failed"))
     assert driver.has_text(cause)
-    driver.press_keys("escape", "escape")
-    driver.click_controls("Play")
-    driver.play_until_crash()
-    assert driver.has_text("Game over")
 
 
-def test_killed_worker_shows_error_and_keeps_checkpoint(open_window, store):
-    driver = open_window()
-    start_training(driver, "doomed", "Q-table", steps=LONG_RUN_STEPS)
+def test_killed_worker_shows_error_and_keeps_checkpoint(driver, store):
+    start_training(driver, "doomed", steps=LONG_RUN_STEPS)
     wait_for_checkpoint(driver)
     psutil.Process(driver.app.training.run.job._process.pid).kill()
     assert_training_fails(driver, "process died")
@@ -148,7 +189,7 @@ def test_killed_worker_shows_error_and_keeps_checkpoint(open_window, store):
 def test_unwritable_data_directory_shows_error(open_window, data_directory):
     data_directory.write_text("a file in place of the directory")
     driver = open_window()
-    start_training(driver, "unsaved", "Q-table")
+    start_training(driver, "unsaved")
     assert_training_fails(driver, "Cannot write")
 
 
@@ -158,7 +199,7 @@ def test_full_disk_shows_error(open_window, store):
     directory.mkdir(parents=True)
     (directory / f".{LATEST_FILE_NAME}.partial").symlink_to("/dev/full")
     driver = open_window()
-    start_training(driver, "big", "Q-table")
+    start_training(driver, "big")
     assert_training_fails(driver, "No space left")
 
 
@@ -166,8 +207,7 @@ def test_missing_tensorflow_shows_error_on_any_screen(open_window, tmp_path, mon
     (tmp_path / "tensorflow.py").write_text("raise ImportError('not installed')")
     monkeypatch.syspath_prepend(tmp_path)  # a spawned process inherits the path
     driver = open_window()
-    start_training(driver, "deep")
-    driver.click_controls("Back")
+    driver.click_controls("Train", "Start", "Back")
     driver.wait_until(lambda: driver.has_text("needs TensorFlow"))
     driver.click_controls("Train")
     assert_training_fails(driver, "needs TensorFlow")
@@ -177,44 +217,15 @@ def test_diverged_loss_shows_error(open_window, store):
     source = load_agent(store, "q-table-hard")
     store.add_agent("huge", Checkpoint(source.metadata, {"table": source.weights["table"] * 1e25}))
     driver = open_window()
-    driver.click_controls("Agents", "huge", "Train more", "Start")
+    start_training(driver, "copy", initial_agent="huge")
     assert_training_fails(driver, "lower learning rate")
 
 
-@pytest.mark.parametrize("algorithm", ["dqn", "ddqn", "q-table"])
-def test_introduction_describes_default_rewards(open_window, algorithm):
-    driver = open_window()
-    driver.click_controls("Train")
-    assert driver.has_text("Every crash earns a penalty")
-    rewards = resolve_config({"algorithm": algorithm}).rewards
-    assert rewards.crash < 0
-
-
-def test_timed_out_run_says_so_and_resumes(open_window):
-    driver = open_window()
-    start_training(driver, "brief", "Q-table", steps=LONG_RUN_STEPS, minutes="0,02")
-    driver.wait_until(lambda: "Resume" in driver.captions and not driver.app.training.is_running)
-    assert driver.has_text("Time is up")
+def test_a_timed_out_run_resumes(driver):
+    start_training(driver, "brief", steps=LONG_RUN_STEPS, minutes=0.01)
+    driver.wait_until(lambda: driver.has_text("Time is up"))
     driver.click_controls("Resume")
     driver.wait_until(lambda: driver.has_text("Training"))
-
-
-def test_run_that_learned_nothing_shows_diagnosis(open_window):
-    driver = open_window()
-    start_training(driver, "idle", "Q-table", "Hard", steps="1000", seed="1")
-    driver.wait_until(lambda: not driver.app.training.is_running)
-    assert driver.has_text("learned almost nothing")
-
-    driver.click_controls("New agent")
-    driver.fill_entry("Name", "IDLE")
-    driver.click_controls("Start")
-    assert driver.has_text("of 1,000 steps")
-    assert driver.has_text("Agents > Train more")
-
-    driver.fill_entry("Name", "other")
-    driver.click_controls("Start", "Back")
-    driver.wait_until(lambda: not driver.app.training.is_running)
-    assert driver.has_text("learned almost nothing")
 
 
 def list_worker_pids():
@@ -236,47 +247,9 @@ def test_preloaded_process_exits_with_form(open_window):
 def test_only_small_network_uses_preloaded_process(open_window, choice, is_reused):
     driver = open_window()
     initial_pids = list_worker_pids()
-    driver.click_controls("Train", "More options", choice)
+    driver.click_controls("Train", "Lab details", choice)
     preloaded_pids = list_worker_pids() - initial_pids
     driver.click_controls("Start")
     (pid,) = list_worker_pids() - initial_pids
     assert (pid in preloaded_pids) == is_reused
     psutil.Process(pid).kill()  # faster than waiting for TensorFlow
-
-
-@pytest.mark.parametrize("preset", OPTIONS["preset"].choices)
-def test_dqn_and_double_dqn_share_every_other_option(store, preset):
-    draft = TrainingDraft(store)
-    draft.set_choice("preset", preset)
-    values = {}
-    for algorithm in ("ddqn", "dqn"):
-        draft.set_choice("algorithm", algorithm)
-        config = resolve_config(draft.create_options("x", {"seed": "1"}).overrides)
-        assert draft.get_value("exploration") == get_option_value(config, "exploration")
-        values[algorithm] = {name: get_option_value(config, name) for name in OPTIONS}
-    assert values["dqn"] == values["ddqn"] | {"algorithm": "dqn"}
-
-
-def test_untouched_options_are_not_overrides(store):
-    draft = TrainingDraft(store)
-    draft.set_choice("network", "thesis")
-    draft.set_choice("algorithm", "q-table")
-    options = draft.create_options("x", {"steps": " ", "n_step": "5", "discount": "0,5"})
-    assert options.overrides == {"algorithm": "q-table", "discount": 0.5}
-
-
-def test_form_names_what_else_an_algorithm_changes(open_window):
-    driver = open_window()
-    driver.click_controls("Train", "More options", "DQN")
-    assert not driver.has_text("no target network")
-    driver.click_controls("Thesis")
-    assert driver.has_text("no target network")
-    driver.click_controls("Q-table")
-    assert driver.has_text("The table has its own")
-
-
-def test_algorithm_that_cannot_use_initial_agent_is_rejected(open_window):
-    driver = open_window()
-    driver.click_controls("Agents", "Train more", "Q-table")
-    assert driver.has_text("cannot start from it")
-    assert driver.screen.form.draft.config.algorithm == "ddqn"

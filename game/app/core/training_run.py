@@ -25,7 +25,6 @@ class TrainingRun:
         self, store: AgentStore, options: TrainingOptions, job: TrainingJob | None = None
     ) -> None:
         self.name = options.name
-        self.offers_race = False  # if True, Train's primary button is Race instead of Watch
         self.job: TrainingJob = job or BackgroundJob(is_low_priority=True)
         self.job.start(train, store, options, _IS_SINGLE_THREADED)
 
@@ -40,6 +39,17 @@ class TrainingRun:
     @property
     def diagnosis(self) -> str:
         return self.job.last_value.diagnosis if self.job.last_value else ""
+
+    @property
+    def has_failed(self) -> bool:
+        return bool(self.job.error or self.diagnosis)
+
+    @property
+    def remaining_seconds(self) -> float | None:
+        is_learning = self.job.is_running and not self.job.is_stopping
+        return (
+            self.job.last_value.remaining_seconds if is_learning and self.job.last_value else None
+        )
 
     @property
     def status(self) -> str:
@@ -80,7 +90,7 @@ class TrainingManager:
 
     def require_idle(self) -> None:
         if self.run and self.is_running:
-            raise FlappyLabError(f"One agent trains at a time. Stop {self.run.name} first.")
+            raise FlappyLabError(f"One AI trains at a time. Stop {self.run.name} first.")
 
     def start_run(self, options: TrainingOptions, job: TrainingJob | None = None) -> None:
         """`job` is a process that has not started a job yet, by default a new one."""
@@ -89,9 +99,9 @@ class TrainingManager:
         report = partial(self._report_end, self.run)
         self._tasks.submit(ProcessTask(self.run.job), on_done=report, on_error=report)
 
-    def clear_run(self, name: str) -> None:
-        """Drop the ended run of agent `name`, which was renamed or deleted."""
-        if self.run and self.run.name == name and not self.is_running:
+    def clear_run(self, name: str | None = None) -> None:
+        """Drop the run if it has ended. With `name`, only if it is that agent's."""
+        if self.run and name in (None, self.run.name) and not self.is_running:
             self.run = None
 
     def _report_end(self, run: TrainingRun, _: object) -> None:
@@ -121,14 +131,19 @@ class TensorFlowPreloader:
             preload = partial(load_tensorflow, is_single_threaded=_IS_SINGLE_THREADED)
             self._job = BackgroundJob(preload, is_low_priority=True)
 
-    def take_job(self, config: TrainingConfig) -> TrainingJob | None:
-        """Hand over the process if it is alive and suits `config`. Otherwise end it."""
+    def take_job(self, config: TrainingConfig | None) -> TrainingJob | None:
+        """Hand over the process if it is alive and suits `config`. Otherwise end it.
+
+        None stands for a preset with a small network.
+        """
         job = self._job
         if job is None:
             return None
         job.poll()
         # The table needs no TensorFlow, and a large network needs it configured differently.
-        is_suitable = config.algorithm != "q-table" and not is_high_resolution(config.observation)
+        is_suitable = not config or not (
+            config.algorithm == "q-table" or is_high_resolution(config.observation)
+        )
         if job.is_running and is_suitable:
             self._job = None
             return job

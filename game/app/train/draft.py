@@ -9,17 +9,15 @@ from msgspec.structs import replace
 from game.errors import FlappyLabError
 from game.lab.agent import Agent, load_agent
 from game.lab.training.config import TrainingConfig
-from game.lab.training.fields import get_field_values
-from game.lab.training.options import TrainingOptions, find_override, get_field_key
-from game.lab.training.resolution import get_option_value, resolve_config
-from game.lab.training.session import check_name_is_unused
+from game.lab.training.config.parse import find_field, get_field_values
+from game.lab.training.config.resolve import resolve_config
+from game.lab.training.options import TrainingOptions
 from game.world.rules import CustomRules, RuleSet
 from saves.agent_store import AgentStore
-from saves.names import validate_name
 
+INITIAL_AGENT_SETTINGS = "network", "network.hidden_sizes", "learner.loss"  # which it determines
 _REFERENCE_ALGORITHM = "ddqn"
 _PRESET_OPTIONS = "algorithm", "difficulty", "preset"  # they decide which other options apply
-_INITIAL_AGENT_SETTINGS = "network", "network.hidden_sizes", "learner.loss"  # which it determines
 _TARGET_NETWORK_SETTINGS = "learner.tau", "learner.target_update_period"
 _LABELS = {
     "n_step": "N-step",
@@ -33,65 +31,64 @@ _LABELS = {
 
 
 class TrainingDraft:
-    """Settings go by their names in `TrainingOptions.overrides`.
+    """Settings go by `Field.name`. `config` holds the values to display; its seed is arbitrary.
 
-    `config` holds the values to display; its seed is arbitrary.
+    A setter that raises FlappyLabError changes nothing.
     """
 
-    def __init__(self, store: AgentStore) -> None:
+    def __init__(self, store: AgentStore, initial_agent_name: str | None = None) -> None:
+        """The course defaults to that of the initial agent."""
         self._store = store
         self._choices: dict[str, Any] = {}
         self._custom_rules: CustomRules | None = None
         self._texts: dict[str, str] = {}
         self.initial_agent_name: str | None = None
         self._initial_agent: Agent | None = None
-        self._resolve()
+        self.set_initial_agent(initial_agent_name)
+        if self._initial_agent:
+            self.set_rule_set(self._initial_agent.rule_set)
+
+    @property
+    def changed_names(self) -> set[str]:
+        return (self._choices.keys() - {"difficulty"}) | self._texts.keys()
 
     def set_choice(self, name: str, value: object) -> None:
-        """Raises FlappyLabError, and changes nothing, if `value` does not fit the initial agent."""
-        if name == "algorithm":
-            resolve_config({name: value}, self._initial_agent)
-        self._choices[name] = value
-        self._resolve()
+        self._apply_changes(_choices=self._choices | {name: value})
 
     def set_texts(self, texts: Mapping[str, str]) -> None:
         """`texts` holds what is typed for each setting; empty keeps the default."""
+        texts = {name: text for name, text in texts.items() if text.strip()}
         if texts != self._texts:
-            self._texts = dict(texts)
-            self._resolve()
+            self._apply_changes(_texts=texts)
 
     def set_rule_set(self, rule_set: RuleSet) -> None:
-        self._custom_rules = rule_set if isinstance(rule_set, CustomRules) else None
-        self.set_choice("difficulty", "custom" if isinstance(rule_set, CustomRules) else rule_set)
+        custom_rules = rule_set if isinstance(rule_set, CustomRules) else None
+        choices = self._choices | {"difficulty": "custom" if custom_rules else rule_set}
+        self._apply_changes(_choices=choices, _custom_rules=custom_rules)
 
     def set_initial_agent(self, name: str | None) -> None:
+        """The algorithm becomes that agent's."""
         agent = load_agent(self._store, name) if name else None
-        resolve_config({}, agent)  # an imported agent can be too large to train
-        self._initial_agent, self.initial_agent_name = agent, name
-        if agent:
-            self._choices.pop("algorithm", None)  # it defaults to that agent's
-        self._resolve()
+        choices = {
+            key: each for key, each in self._choices.items() if key != "algorithm" or not name
+        }
+        self._apply_changes(_choices=choices, _initial_agent=agent, initial_agent_name=name)
 
     def get_value(self, name: str) -> Any:
         """Return None for a setting that `config` does not have."""
-        if name == "network":
-            return get_option_value(self.config, name)
-        return self._values.get(get_field_key(name))
+        return self._values.get(find_field(name).key)
 
     def is_applicable(self, name: str) -> bool:
         if name in _TARGET_NETWORK_SETTINGS:
             return self._has_target_network
         if name == "spacing":
             return len(self.config.rules.spacings) > 1
-        if name in _INITIAL_AGENT_SETTINGS and self._initial_agent:
+        if name in INITIAL_AGENT_SETTINGS and self._initial_agent:
             return False
         return name == "minutes" or self.get_value(name) is not None
 
-    def create_options(self, name: str, texts: Mapping[str, str]) -> TrainingOptions:
-        """Raises FlappyLabError if the name or a setting is invalid."""
-        name = validate_name(name)
-        check_name_is_unused(self._store, name, resume_advice=" with Agents > Train more.")
-        self.set_texts(texts)
+    def create_options(self, name: str) -> TrainingOptions:
+        """Raises FlappyLabError if a typed setting is invalid."""
         overrides = self._overrides | self._parse_texts()
         self._resolve_config(overrides)
         return TrainingOptions(
@@ -100,6 +97,15 @@ class TrainingDraft:
             custom_rules=self._custom_rules,
             set=overrides,
         )
+
+    def _apply_changes(self, **attributes: object) -> None:
+        previous_attributes = vars(self).copy()
+        vars(self).update(attributes)
+        try:
+            self._resolve()
+        except FlappyLabError:
+            vars(self).update(previous_attributes)
+            raise
 
     def _resolve(self) -> None:
         choices = self._choices
@@ -133,9 +139,9 @@ class TrainingDraft:
 
     def _parse_texts(self) -> dict[str, Any]:
         return {
-            name: find_override(name)[1].parse(text, get_setting_label(name))
+            name: find_field(name).parse(text, get_setting_label(name))
             for name, text in self._texts.items()
-            if text.strip() and self.is_applicable(name)
+            if self.is_applicable(name)
         }
 
 

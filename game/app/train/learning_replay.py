@@ -3,16 +3,16 @@
 from assets.palette import GOLD, MUTED
 from game.app.core.app import App, Screen
 from game.app.shared import components
-from game.app.train.snapshot_timeline import FIELD, draw_introduction
+from game.app.train import snapshot_timeline as timeline
 from game.app.train.snapshot_view import SnapshotView
+from game.app.ui.layout import FontSize
 from game.app.ui.widgets import Widgets
 
 
 class LearningReplayScreen(Screen):
     def __init__(self, app: App, name: str) -> None:
         super().__init__(app)
-        self._name = name
-        self.view = SnapshotView(app, name)
+        self.view = SnapshotView(self, name)
 
     @property
     def is_animating(self) -> bool:
@@ -23,10 +23,15 @@ class LearningReplayScreen(Screen):
 
     def draw(self, ui: Widgets) -> None:
         canvas, view = ui.canvas, self.view
-        components.draw_header(ui, self.app, "See it learn")
-        canvas.draw_text(self._name, (284, 33), 20, GOLD, "display", width=400)
+        header = components.draw_header(ui, self.app, "See it learn")
+        components.draw_details_switch(
+            ui, self.app, header.take_last(timeline.DETAILS_SWITCH_WIDTH)
+        )
+        canvas.draw_text(view.name, header.rest, FontSize.LARGE, GOLD, "display")
         view.draw_field(canvas, "None of its snapshots can be read." if view.has_loaded else "")
-        view.draw_map(canvas)
-        view.draw_controls(ui, draw_introduction(canvas, "One run, many ages"), is_default=True)
+        if has_map := self.app.profile.preferences.technical_details:
+            view.draw_map(canvas)
+        area = timeline.draw_introduction(canvas, "One AI, many ages", has_map)
+        view.draw_timeline(ui, area, is_primary=True)
         hint = "Move the slider to go back in its training. A bar is bright while its bird flies."
-        canvas.draw_text(hint, (FIELD.x + 4, 567), 13, MUTED)
+        canvas.draw_text(hint, timeline.FOOTER, FontSize.SMALL, MUTED)

@@ -1,170 +1,180 @@
-"""Shows a training run: its progress, its snapshots in flight, and its learning curves."""
+"""Shows a run: its snapshots in flight, a summary, and in Lab details its map and its curves."""
 
+from dataclasses import replace
 from functools import partial
-from typing import Literal
 
 from pygame import FRect
 
-from assets.palette import GOLD, GREEN, INSET, MUTED, RED, TEXT
-from game.app.core.app import App
+from assets.palette import GOLD, INSET
+from game.app.core.app import Screen
+from game.app.core.tasks import ProcessTask
 from game.app.core.training_run import TrainingRun
 from game.app.routes import Route
-from game.app.shared import formatting, legacy
-from game.app.shared.legacy import split_columns
-from game.app.train import charts
-from game.app.train.snapshot_timeline import FIELD, MAP_PANEL, SIDE_PANEL
+from game.app.shared import formatting, learning_curves
+from game.app.shared.components import STATISTIC_HEIGHT, draw_statistic
+from game.app.train import summary
+from game.app.train.snapshot_timeline import BESIDE_FIELD, FIELD, FOOTER, SIDE_PANEL
 from game.app.train.snapshot_view import SnapshotView
 from game.app.ui.canvas import Canvas
 from game.app.ui.chart import format_compact_number
-from game.app.ui.widgets import Callback, Widgets
-from game.lab.agent import get_rule_set
+from game.app.ui.layout import GAP, PADDING, Column, FontSize, Row, inset_rect, split_grid
+from game.app.ui.widgets import Action, Widgets
+from game.jobs import BackgroundJob
+from game.lab import demonstrations
+from game.lab.study.thesis_results import get_best_thesis_mean
 from game.lab.training.options import TrainingOptions
-from game.lab.training.session import TrainingProgress
+from game.world.rules import CustomRules, GameVariant
 from saves.checkpoint import read_metadata
 
-type Tab = Literal["map", "curves"]
-
-_TAB_NAMES: dict[Tab, str] = {"map": "See it learn", "curves": "Curves"}
-_TABS = SIDE_PANEL.move_to(y=15, h=34)
-_BESIDE_FIELD = MAP_PANEL.union(SIDE_PANEL)
-_STATISTICS_ROW_HEIGHT = 52
-_BUTTON_ROW = FRect(0, 548, 0, 38)
+_TABS = {name: name for name in ("Summary", "Map", "Curves")}
+_TABS_WIDTH, _LOWER_CHART_HEIGHT, _BAR_HEIGHT = 252, 156, 8
 
 
 class TrainingMonitor:
-    def __init__(self, app: App, training: TrainingRun) -> None:
-        self._app = app
-        self.training = training
-        self.tab: Tab = "map"
-        self.view = SnapshotView(app, training.name)
-        self._has_shown_problem = False
+    """Validations, snapshot tests and the final comparison differ, so each has a tab to itself."""
+
+    def __init__(self, screen: Screen, run: TrainingRun) -> None:
+        self._screen, self._app = screen, screen.app
+        self.run = run
+        self.tab = "Map"
+        self.view = SnapshotView(screen, run.name)
+        self.comparison_task: summary.ComparisonTask | None = None
+        self._has_ended = False
 
     def update(self, seconds: float) -> None:
         self.view.update(seconds)
-        if not self._has_shown_problem and charts.find_problem(self.training):
-            self._has_shown_problem = True
-            self.tab = "curves"
+        if self._has_ended or self.run.job.is_running:
+            return
+        self._has_ended, self._screen.focus = True, None
+        progress = self.run.job.last_value
+        dataset = progress.dataset if progress and not self.run.has_failed else None
+        if dataset and demonstrations.is_player_history(dataset):
+            job = BackgroundJob[float | demonstrations.Comparison]()
+            job.start(demonstrations.compare_with_player, self._app.store, self.run.name)
+            self.comparison_task = self._app.tasks.submit(ProcessTask(job), self._screen)
+        if dataset or summary.describe_run(self.run).heading != "Finished":
+            self.tab = "Summary"  # which has the result, or says what to do
 
-    def draw(self, ui: Widgets, on_new_agent: Callback) -> None:
-        canvas, training, view = ui.canvas, self.training, self.view
-        canvas.draw_text(training.name, (200, 33), 20, GOLD, "display", width=_TABS.x - 210)
-        ui.draw_radio_group(_TABS, _TAB_NAMES, self.tab, partial(setattr, self, "tab"))
-        is_running = training.job.is_running
-        placeholder = (
-            "It flies here from its first checkpoint on." if is_running else "No snapshot to show."
+    def draw(self, ui: Widgets, header: Row) -> None:
+        canvas, view = ui.canvas, self.view
+        tab = self.tab if self._app.profile.preferences.technical_details else None
+        if tab:
+            select_tab = partial(setattr, self, "tab")
+            ui.draw_radio_group(header.take_last(_TABS_WIDTH), _TABS, tab, select_tab)
+        canvas.draw_text(self.run.name, header.rest, FontSize.LARGE, GOLD, "display")
+        is_running = self.run.job.is_running
+        view.draw_field(
+            canvas, "It will fly here in a moment." if is_running else "No bird to show."
         )
-        view.draw_field(canvas, placeholder)
-        if self.tab == "curves":
-            area = self._draw_statistics(canvas, _BESIDE_FIELD, column_count=4)
-            agent = view.replay.selected.agent if view.replay else None
-            charts.draw_charts(canvas, area, training, agent)
-        else:
-            area = self._draw_statistics(canvas, SIDE_PANEL, column_count=2)
+        if tab == "Map":
             view.draw_map(canvas)
-            view.draw_controls(ui, area)
-        self._draw_run_buttons(ui, on_new_agent)
-        self._draw_agent_buttons(ui)
-
-    def _open_with_agent(self, screen_name: str) -> None:
-        """Open that screen with the trained agent, under the rules that it trained on."""
-        app, name = self._app, self.training.name
-        app.profile.select_variant(get_rule_set(read_metadata(app.store.resolve_path(name))))
-        app.navigator.open_screen(app.create_screen(Route[screen_name.upper()], name))
-
-    def _draw_statistics(self, canvas: Canvas, area: FRect, column_count: int) -> FRect:
-        """Draw at the top of `area`, and return the rest of it."""
-        training = self.training
-        statistics = _format_statistics(training.status, training.job.last_value)
-        colors = {"Failed": RED, "Diverged": RED, "Finished": GOLD if training.diagnosis else GREEN}
-        panel = area.move_to(h=28 + _STATISTICS_ROW_HEIGHT * len(statistics) // column_count)
-        canvas.draw_panel(panel)
-        content = panel.inflate(-32, -34)
-        cells = split_columns(content, column_count)
-        for index, (name, value) in enumerate(statistics.items()):
-            row, column = divmod(index, column_count)
-            position = cells[column].x, content.y + row * _STATISTICS_ROW_HEIGHT
-            color = colors.get(value, TEXT)
-            legacy.draw_statistic(canvas, name, value, position, cells[column].w, color)
-        bar = content.x, content.bottom, content.w, 8
-        canvas.draw_progress_bar(bar, training.progress, GOLD, INSET)
-        return FRect(area.x, panel.bottom + 8, area.w, area.h - panel.h - 8)
-
-    def _draw_run_buttons(self, ui: Widgets, on_new_agent: Callback) -> None:
-        training, job = self.training, self.training.job
-        first_rect, second_rect = split_columns(_BUTTON_ROW.move_to(x=FIELD.x, w=FIELD.w), 2)
-        has_checkpoint = job.last_value is not None
-        hint = "Each bird is this agent at another age."
-        if job.is_running:
-            caption, icon, callback = (
-                ("Resume", "play", job.resume) if job.is_paused else ("Pause", "pause", job.pause)
-            )
-            ui.draw_button(
-                first_rect, caption, callback, icon=icon, enabled=not job.is_stopping, default=True
-            )
-            ui.draw_button(second_rect, "Stop", job.stop, icon="stop", enabled=not job.is_stopping)
-            advice = "Go and play: it keeps training."
+            view.draw_timeline(ui, self._draw_statistics(canvas, SIDE_PANEL, has_score=False))
+        elif tab == "Curves":
+            self._draw_charts(canvas, self._draw_statistics(canvas, BESIDE_FIELD, has_score=True))
         else:
-            is_interrupted = training.state in ("stopped", "timed_out") and not job.error
-            advice = (
-                "Saved. Resume goes on from here."
-                if is_interrupted
-                else "The slider goes back in its training."
-            )
-            ui.draw_button(
-                first_rect,
-                "Resume",
-                self._resume_training,
-                icon="play",
-                enabled=has_checkpoint and training.state != "finished",
-            )
-            ui.draw_button(
-                second_rect, "New agent", on_new_agent, icon="plus", default=not has_checkpoint
-            )
-        if has_checkpoint:
-            for y, line in ((558, hint), (576, advice)):
-                ui.canvas.draw_text(line, (MAP_PANEL.x + 4, y), 13, MUTED, width=MAP_PANEL.w)
+            summary.draw_summary(canvas, BESIDE_FIELD, self.run, self.comparison_task)
+        footer = Row(FOOTER)
+        ui.draw_action_row(footer.take(FIELD.w), self._get_run_actions())
+        ui.draw_action_row(footer.rest, self._get_agent_actions())
 
-    def _draw_agent_buttons(self, ui: Widgets) -> None:
-        job = self.training.job
-        rects = split_columns(_BUTTON_ROW.move_to(x=SIDE_PANEL.x, w=SIDE_PANEL.w), 2)
-        buttons = ("Watch", "eye", "watch"), ("Race", "flag", "versus")
-        for rect, (caption, icon, screen_name) in zip(rects, buttons, strict=True):
-            is_primary = (caption == "Race") == self.training.offers_race
-            ui.draw_button(
-                rect,
-                caption,
-                partial(self._open_with_agent, screen_name),
-                "primary" if is_primary else "plain",
-                icon=icon,
-                enabled=job.last_value is not None,
-                default=is_primary and not job.is_running,
+    def _get_run_actions(self) -> list[Action]:
+        run, job, training = self.run, self.run.job, self._app.training
+        if job.is_running:
+            pause = (
+                Action("Resume", job.resume, "play")
+                if job.is_paused
+                else Action("Pause", job.pause, "pause")
             )
+            return [
+                replace(pause, style="primary", enabled=not job.is_stopping),
+                Action("Stop", job.stop, "stop", enabled=not job.is_stopping),
+            ]
+        has_agent = job.last_value and not run.has_failed
+        actions = [
+            Action("New AI", training.clear_run, "plus", style="plain" if has_agent else "primary")
+        ]
+        if job.last_value and run.state != "finished":
+            resume = partial(training.start_run, TrainingOptions(run.name, resume=True))
+            actions.append(Action("Resume", resume, "play"))
+        return actions
 
-    def _resume_training(self) -> None:
-        self._app.training.start_run(TrainingOptions(self.training.name, resume=True))
-        assert self._app.training.run
-        self._app.training.run.offers_race = self.training.offers_race
+    def _get_agent_actions(self) -> list[Action]:
+        app, run, progress = self._app, self.run, self.run.job.last_value
+        is_next = progress and not (run.job.is_running or run.has_failed)
+        actions = [
+            Action("Its page", app.make_opener(Route.AGENT, run.name), "list"),
+            Action("Watch", app.make_opener(Route.WATCH, run.name), "eye"),
+            Action("Race it", self._open_race, "flag", style="primary" if is_next else "plain"),
+        ]
+        if progress and progress.dataset and not run.job.is_running:
+            actions.insert(0, Action("Let it practise", self._start_online_run, "target"))
+        return [replace(action, enabled=progress is not None) for action in actions]
+
+    def _read_variant(self) -> GameVariant:
+        metadata = read_metadata(self._app.store.resolve_path(self.run.name))
+        return demonstrations.get_training_variant(metadata)
+
+    def _open_race(self) -> None:
+        self._app.open_screen(Route.VERSUS, self.run.name, self._read_variant())
+
+    def _start_online_run(self) -> None:
+        store, rule_set = self._app.store, self._read_variant().rule_set
+        self._app.training.start_run(
+            demonstrations.create_online_options(store, self.run.name, rule_set)
+        )
+
+    def _draw_statistics(self, canvas: Canvas, area: FRect, has_score: bool) -> FRect:
+        """Draw at the top of `area`, and return the rest of it."""
+        statistics = _format_statistics(self.run, has_score)
+        row_count = 1 if has_score else 2
+        column = Column(area)
+        panel = column.take(2 * PADDING + row_count * (STATISTIC_HEIGHT + GAP) + _BAR_HEIGHT)
+        canvas.draw_panel(panel)
+        content = Column(panel, padding=PADDING)
+        canvas.draw_progress_bar(content.take_last(_BAR_HEIGHT), self.run.progress, GOLD, INSET)
+        cells = split_grid(content.rest, 4 // row_count, row_count)
+        for cell, (name, value) in zip(cells, statistics.items(), strict=True):
+            draw_statistic(canvas, name, value, cell)
+        return column.rest
+
+    def _draw_charts(self, canvas: Canvas, area: FRect) -> None:
+        progress, column = self.run.job.last_value, Column(area)
+        build = partial(learning_curves.build_chart, runs={"": progress.curve if progress else ()})
+        # An offline run does not explore.
+        charts = (
+            [build("loss")] if progress and progress.dataset else [build("epsilon"), build("loss")]
+        )
+        cells = Row(column.take_last(_LOWER_CHART_HEIGHT)).split_evenly(len(charts))
+        charts.append(build("score", reference_line=self._get_reference_line()))
+        for cell, chart in zip([*cells, column.rest], charts, strict=True):
+            canvas.draw_panel(cell)
+            chart.draw(canvas, inset_rect(cell, 10))
+
+    def _get_reference_line(self) -> tuple[str, float] | None:
+        replay, progress = self.view.replay, self.run.job.last_value
+        if not (replay and progress) or isinstance(replay.variant.rule_set, CustomRules):
+            return None
+        mean, best = get_best_thesis_mean(replay.variant.rule_set), progress.best
+        # Validation is short, so a crash-free lower bound can lie below the reference.
+        if best and not best.crash_count and best.total_score < mean:
+            return f"The thesis’s best, {mean:,.0f}: beyond these short tests", mean
+        return f"To beat: the thesis’s best, {mean:,.0f}", mean
 
 
-def _format_statistics(status: str, progress: TrainingProgress | None) -> dict[str, str]:
+def _format_statistics(run: TrainingRun, has_score: bool) -> dict[str, str]:
+    """Return four values by their labels."""
+    progress = run.job.last_value
     if progress is None:
-        return {"State": status, "Best score": "–", "Steps": "–", "Time left": "–"}
-    best = progress.best
-    remaining_seconds = progress.remaining_seconds if status in ("Training", "Paused") else None
+        return {"State": run.status, "Steps": "–", "Time": "–", "Time left": "–"}
+    statistics = {"State": run.status}
     steps_label = f"Steps of {format_compact_number(progress.total_timesteps)}"
-    best_label = "Best score"
-    best_text = formatting.format_score(best.total_score, best.crash_count) if best else "–"
-    if best and best.crashing_state_count is not None:
-        best_label, best_text = "Crashing states", f"{best.crashing_state_count:,}"
+    statistics[steps_label] = format_compact_number(progress.step_count)
+    if not (has_score and (best := progress.best)):
+        statistics["Time"] = formatting.format_clock(progress.seconds)
+    elif best.crashing_state_count is None:
+        statistics["Kept checkpoint"] = formatting.format_score(best.total_score, best.crash_count)
+    else:
+        statistics["Crashing states"] = f"{best.crashing_state_count:,}"
     time_label = "Time left, at most" if progress.awaits_proof else "Time left"
-    return {
-        "State": status,
-        best_label: best_text,
-        steps_label: format_compact_number(progress.step_count),
-        time_label: "–" if remaining_seconds is None else _format_duration(remaining_seconds),
-    }
-
-
-def _format_duration(seconds: float) -> str:
-    minutes, remainder = divmod(round(seconds), 60)
-    return f"{minutes}:{remainder:02}" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"
+    seconds = run.remaining_seconds
+    return statistics | {time_label: "–" if seconds is None else formatting.format_clock(seconds)}

@@ -1,6 +1,6 @@
 """Draws a `PolicyMap`: safety as colour, the flap region as arrows, and a legend."""
 
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import cv2
@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from pygame import Color, FRect, Surface
 
 from assets import scenery, sprites
-from assets.palette import BORDER, DARK, INSET, MUTED, PANEL, TEXT
+from assets.palette import DARK, INSET, MUTED, PANEL
 from game.app.ui.canvas import Canvas
+from game.app.ui.layout import Column, FontSize, Row, align_rect, inset_rect
 from game.lab.agent import Agent
 from game.lab.analysis.policy_map import PolicyMap, compute_policy_map
 from game.world.rules import FIELD_WIDTH, GROUND_Y, GameVariant
@@ -30,7 +31,11 @@ class RenderedMap(NamedTuple):
     image: Surface
 
 
-def get_image_area(panel: FRect) -> FRect:
+def get_image_size(canvas: Canvas, panel: FRect) -> Size:
+    return canvas.to_pixel_rect(_get_image_area(panel)).size
+
+
+def _get_image_area(panel: FRect) -> FRect:
     """The map has the scale of a field drawn in `panel`. The legend replaces the ground."""
     return panel.move_to(h=panel.h * GROUND_Y / scenery.HEIGHT)
 
@@ -52,16 +57,11 @@ def render_policy_map(agent: Agent, variant: GameVariant, size: Size) -> Rendere
     return RenderedMap(policy_map, pygame.image.frombytes(image.tobytes(), size, "RGB"))
 
 
-def draw_policy_map(canvas: Canvas, panel: FRect, rendered: RenderedMap | None) -> None:
+def draw_policy_map(canvas: Canvas, panel: FRect, rendered: RenderedMap) -> None:
     canvas.draw_panel(panel)
-    if rendered is None:
-        text = "A map of where it would flap, and how safe it feels, appears here."
-        canvas.draw_paragraph(text, (panel.x + 40, 310, panel.w - 80, 90), 15, MUTED, centered=True)
-        canvas.draw_icon("eye", (panel.centerx, 250), 64, BORDER)
-        return
-    rect = canvas.to_pixel_rect(get_image_area(panel))
+    rect = canvas.to_pixel_rect(_get_image_area(panel))
     zoom = canvas.to_pixel_rect(panel).h / scenery.HEIGHT
-    with canvas.clip_to(get_image_area(panel)):
+    with canvas.clip_to(_get_image_area(panel)):
         canvas.surface.blit(rendered.image, rect)
         upper, lower = sprites.render_pipe(zoom, True), sprites.render_pipe(zoom, False)
         for x, top, bottom in rendered.policy_map.grid.pipes:
@@ -73,26 +73,25 @@ def draw_policy_map(canvas: Canvas, panel: FRect, rendered: RenderedMap | None) 
 
 
 def _draw_legend(canvas: Canvas, panel: FRect, policy_map: PolicyMap) -> None:
-    left, right, y = panel.x + 12, panel.right - 12, get_image_area(panel).bottom + 17
-    canvas.draw_panel((left, y - 8, 20, 16), _SAFETY_COLORS[2], 4)
-    canvas.draw_icon("up", (left + 10, y), 13, DARK)
-    canvas.draw_text("It flaps", (left + 26, y), 12, TEXT, "bold")
+    column = Column(panel, gap=0)
+    column.skip(_get_image_area(panel).h)
+    key_area, note_area = Column(inset_rect(column.rest, 10), gap=2).split_evenly(2)
+    row = Row(key_area, gap=6)
+    swatch = align_rect(row.take(20), 20, 16)
+    canvas.draw_panel(swatch, _SAFETY_COLORS[2], 4)
+    canvas.draw_icon("up", swatch, 13, DARK)
+    draw_key = partial(canvas.draw_text, size=FontSize.SMALL, face="bold")
+    row.take(draw_key("It flaps", row.rest))
     if policy_map.safety is None:
-        canvas.draw_text(
-            "This agent does not rate safety.", (right, y), 12, MUTED, anchor="midright"
-        )
+        draw_key("It does not rate safety", row.rest, color=MUTED, anchor="midright")
     else:
         low, high = ("Worst", "Best") if policy_map.is_safety_relative else ("Doomed", "Safe")
-        bar = FRect(0, 0, 84, 10)
-        bar.midright = (
-            right - canvas.draw_text(high, (right, y), 12, TEXT, "bold", "midright") - 6,
-            y,
-        )
-        rect = canvas.to_pixel_rect(bar)
+        row.take_last(draw_key(high, row.rest, anchor="midright"))
+        rect = canvas.to_pixel_rect(align_rect(row.take_last(76), 76, 10))
         canvas.surface.blit(_render_color_bar(rect.size), rect)
-        canvas.draw_text(low, (bar.x - 6, y), 12, TEXT, "bold", "midright")
-    note = f"As it judges a bird falling {policy_map.grid.velocity} pixels a tick."
-    canvas.draw_text(note, (left, y + 23), 12, MUTED)
+        draw_key(low, row.rest, anchor="midright")
+    note = f"For a bird falling {policy_map.grid.velocity} pixels a tick."
+    canvas.draw_text(note, note_area, FontSize.SMALL, MUTED)
 
 
 def _convert_to_colors(safety: NDArray[np.floating]) -> NDArray[np.uint8]:

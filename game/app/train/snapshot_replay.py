@@ -8,10 +8,10 @@ from typing import NamedTuple
 from pygame import Color
 
 from game.app.render.multi_playback import MultiPolicyPlayback, Participant
-from game.app.ui.chart import format_compact_number
+from game.app.shared.formatting import format_experience
 from game.errors import USER_ERRORS
 from game.lab.agent import Agent, create_agent
-from game.world.rules import GameVariant
+from game.lab.demonstrations import get_training_variant
 from saves.agent_store import AgentStore
 from saves.checkpoint import read_checkpoint
 from saves.preferences import UserPreferences
@@ -19,7 +19,8 @@ from saves.snapshots import MAX_SNAPSHOT_COUNT, SnapshotInfo, SnapshotStore, get
 
 SECONDS_PER_SNAPSHOT = 0.5  # in a replay
 _AGE_COLORS = "#7a5cff", "#d957e0", "#ff5f7e", "#ff9440", "#ffe14d"  # from the oldest
-_MAX_UNEVENTFUL_SECONDS = 8  # skilled birds never crash, so an episode ends once nothing happens
+_MAX_IDLE_SECONDS = 8  # trained birds never crash, so an episode ends once nothing happens
+MAX_STALE_SECONDS = 5  # for which a deleted snapshot stays, so that episodes restart seldom
 
 
 class Snapshot(NamedTuple):
@@ -67,12 +68,11 @@ class SnapshotReplay:
         self.snapshots = snapshots
         self.playback = MultiPolicyPlayback(preferences)
         self.is_replaying = False
-        newest = snapshots[-1].agent
-        spacing = newest.metadata.spacing
-        self.variant = GameVariant(newest.rule_set, "wide" if spacing == "wide" else "standard")
+        self.variant = get_training_variant(snapshots[-1].agent.metadata)
+        self.preferences = preferences
         self._get_seed = get_seed
         self._selected_step_count: int | None = None  # None follows the newest snapshot
-        self._seconds_since_selection = self._uneventful_seconds = 0.0
+        self._seconds_since_selection = self._idle_seconds = self._stale_seconds = 0.0
         self._start_episode()
 
     @property
@@ -85,14 +85,29 @@ class SnapshotReplay:
     def selected(self) -> Snapshot:
         return self.snapshots[self.selected_index]
 
+    def format_age(self) -> str:
+        """Of the selected snapshot. An offline run's steps are no time in play."""
+        step_count, metadata = self.selected.info.step_count, self.selected.agent.metadata
+        is_technical = self.preferences.technical_details
+        if metadata.dataset and not is_technical:
+            return f"{min(step_count / max(metadata.total_timesteps, 1), 1):.0%} trained"
+        return format_experience(step_count, is_technical)
+
     def is_flying(self, snapshot: Snapshot) -> bool:
         index = self._participant_indices.get(snapshot.path)
         return index is not None and not self.playback.birds[index].crashed
 
     def set_snapshots(self, snapshots: Sequence[Snapshot]) -> None:
-        """A new snapshot joins the running episode. The bird of a deleted one flies to its end."""
-        self.snapshots = snapshots
-        self._update_participants()
+        """A new snapshot joins the running episode.
+
+        A bird cannot leave one, so a list that lacks a bird is refused until it may restart.
+        """
+        is_superset = self._participant_indices.keys() <= {each.path for each in snapshots}
+        if is_superset or self._stale_seconds > MAX_STALE_SECONDS:
+            self.snapshots, self._stale_seconds = snapshots, 0.0
+            if not is_superset:
+                self._start_episode()
+            self._update_participants()
 
     def select_snapshot(self, index: int) -> None:
         self.is_replaying = False
@@ -106,16 +121,17 @@ class SnapshotReplay:
 
     def update(self, seconds: float) -> None:
         self._seconds_since_selection += seconds
+        self._stale_seconds += seconds
         if self.is_replaying and self._seconds_since_selection >= SECONDS_PER_SNAPSHOT:
             self._select_index(self.selected_index + 1)
             self.is_replaying = self._selected_step_count is not None
         alive_count = self.playback.alive_count
         self.playback.update(seconds)
-        self._uneventful_seconds += seconds
+        self._idle_seconds += seconds
         if self.playback.alive_count != alive_count:
-            self._uneventful_seconds = 0.0
+            self._idle_seconds = 0.0
         is_over = self.playback.is_episode_over and not self.is_replaying
-        if is_over or self._uneventful_seconds > _MAX_UNEVENTFUL_SECONDS:
+        if is_over or self._idle_seconds > _MAX_IDLE_SECONDS:
             self._start_episode()
 
     def _select_index(self, index: int) -> None:
@@ -133,7 +149,7 @@ class SnapshotReplay:
         participants = [Participant(snapshot.agent, "") for snapshot in shown]
         self.playback.start_episode(participants, self._get_seed(), self.variant)
         self._participant_indices = {snapshot.path: index for index, snapshot in enumerate(shown)}
-        self._uneventful_seconds = 0.0
+        self._idle_seconds = 0.0
         self._update_participants()
 
     def _update_participants(self) -> None:
@@ -144,9 +160,9 @@ class SnapshotReplay:
             if snapshot.path not in self._participant_indices:
                 self._participant_indices[snapshot.path] = len(participants)
                 self.playback.add_participant(Participant(snapshot.agent, ""))
-                self._uneventful_seconds = 0.0
+                self._idle_seconds = 0.0
             participant = participants[self._participant_indices[snapshot.path]]
             participant.color = get_age_color(index, len(self.snapshots))
             participant.order = snapshot.info.step_count
             if snapshot is selected:
-                participant.name = f"{format_compact_number(snapshot.info.step_count)} steps"
+                participant.name = self.format_age()
