@@ -130,7 +130,7 @@ STATES = [  # the job's attributes, the heading, a part of the advice, and the d
         "Try less.",
         "New AI",
     ),
-    (create_end("running") | {"error": "Boom."}, "Failed", "Boom. Resume", "New AI"),
+    (create_end("running") | {"error": "Boom."}, "Failed", "or Resume", "New AI"),
     ({"is_running": False, "error": "Boom."}, "Failed", "Boom. Choose New AI", "New AI"),
     ({"is_running": False}, "Stopped", "not begun", "New AI"),
 ]

@@ -61,7 +61,7 @@ class GamesPanel:
         heading, advice, color = _ADVICE[games.sufficiency]
         column = Column(panel, gap=MARGIN, padding=MARGIN)
         is_technical = self._app.profile.preferences.technical_details
-        text = Column(column.take(110))
+        text = Column(column.take(96))
         canvas.draw_text("Your games", text.take(40), FontSize.TITLE, GOLD, "display")
         introduction = _INTRODUCTION + (_TECHNICAL_NOTE if is_technical else "")
         canvas.draw_paragraph(introduction, text.rest, FontSize.BODY, MUTED)

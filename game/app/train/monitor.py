@@ -27,7 +27,7 @@ from game.world.rules import CustomRules, GameVariant
 from saves.checkpoint import read_metadata
 
 _TABS = {name: name for name in ("Summary", "Map", "Curves")}
-_TABS_WIDTH, _LOWER_CHART_HEIGHT, _BAR_HEIGHT = 252, 156, 8
+_TABS_WIDTH, _LOWER_CHART_HEIGHT, _BAR_HEIGHT = 270, 156, 8
 
 
 class TrainingMonitor:
@@ -172,7 +172,9 @@ def _format_statistics(run: TrainingRun, has_score: bool) -> dict[str, str]:
     if not (has_score and (best := progress.best)):
         statistics["Time"] = formatting.format_clock(progress.seconds)
     elif best.crashing_state_count is None:
-        statistics["Kept checkpoint"] = formatting.format_score(best.total_score, best.crash_count)
+        statistics["Kept agent’s score"] = formatting.format_score(
+            best.total_score, best.crash_count
+        )
     else:
         statistics["Crashing states"] = f"{best.crashing_state_count:,}"
     time_label = "Time left, at most" if progress.awaits_proof else "Time left"

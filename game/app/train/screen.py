@@ -14,7 +14,6 @@ from game.app.ui.widgets import Action, Widgets
 from game.lab.training.options import TrainingOptions
 from game.lab.training.selection import is_run_proven
 from game.world.rules import GameVariant
-from saves.agent_store import AgentEntry
 from saves.checkpoint import read_metadata
 from saves.names import LATEST_FILE_NAME
 
@@ -95,7 +94,3 @@ def create_continuation_screen(app: App, name: str) -> Screen:
 def open_training(app: App, options: TrainingOptions, offers_race: bool = False) -> None:
     app.training.start_run(options)
     app.open_screen(TrainScreen)
-
-
-def continue_training(app: App, entry: AgentEntry) -> None:
-    app.open_screen(create_continuation_screen, entry.name)

@@ -20,11 +20,10 @@ _row = Row(_column.rest)
 FIELD = _row.take(_row.rest.h * FIELD_ASPECT_RATIO)
 BESIDE_FIELD = _row.rest.copy()
 MAP_PANEL, SIDE_PANEL = _row.take(FIELD.w), _row.rest
-DETAILS_SWITCH_WIDTH = 130
+DETAILS_SWITCH_WIDTH = 140
 
 INTRODUCTION = (
-    "Each bird is the same AI at another age. Its first try is violet and flies at the back, "
-    "and its latest is yellow and in front."
+    "Each bird is the same AI at another age: the first is violet, and the latest is yellow."
 )
 _MAP_INTRODUCTION = " The map shows where the tagged one would flap."
 SCORE_LABEL = "Between crashes"
@@ -50,7 +49,7 @@ def draw_placeholder(canvas: Canvas, panel: FRect, icon: str, text: str) -> None
 def draw_introduction(canvas: Canvas, heading: str, has_map: bool) -> FRect:
     """Draw beside the field, or beside its map, and return the area below."""
     column = Column(SIDE_PANEL if has_map else BESIDE_FIELD)
-    panel = column.take(148 if has_map else 108)
+    panel = column.take(144 if has_map else 88)
     canvas.draw_panel(panel)
     lines = Column(panel, gap=4, padding=PADDING)
     canvas.draw_text(heading, lines.take(26), FontSize.HEADING, face="display")

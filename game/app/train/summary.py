@@ -7,8 +7,8 @@ from pygame import FRect
 from assets.palette import BLUE, GOLD, GREEN, INSET, MUTED, RED, TEXT
 from game.app.core.tasks import ProcessTask
 from game.app.core.training_run import TrainingRun
-from game.app.shared.components import STATISTIC_HEIGHT, draw_label, draw_statistic
-from game.app.shared.formatting import format_duration, format_experience
+from game.app.shared.components import draw_label
+from game.app.shared.formatting import describe_pipes_per_crash, format_duration, format_experience
 from game.app.train.snapshot_timeline import INTRODUCTION, SCORE_LABEL, describe_score
 from game.app.ui.canvas import Canvas
 from game.app.ui.layout import LINE_HEIGHT, MARGIN, Column, FontSize, Row
@@ -17,7 +17,7 @@ from game.lab.training.session import TrainingProgress
 
 type ComparisonTask = ProcessTask[float | Comparison]
 
-_BAR_HEIGHT = 12
+_BAR_HEIGHT, _CARD_HEIGHT = 12, 84
 
 
 class Message(NamedTuple):
@@ -51,7 +51,7 @@ _VERDICTS: dict[Verdict, Message] = {
 def describe_run(run: TrainingRun) -> Message:
     progress, error, status = run.job.last_value, run.job.error, run.status
     if error and progress:
-        return Message(status, f"{error} Resume tries again from its last good save.", RED)
+        return Message(status, f"{error} Choose New AI, or Resume from its last good save.", RED)
     if error:
         return Message(status, f"{error} Choose New AI to try again.", RED)
     if run.diagnosis:
@@ -69,7 +69,7 @@ def draw_summary(
     canvas.draw_panel(panel)
     column, progress = Column(panel, gap=MARGIN, padding=28), run.job.last_value
     _draw_message(canvas, column, describe_run(run), FontSize.TITLE)
-    if run.job.is_running or run.status in ("Stopped", "Time is up"):
+    if run.job.is_running or (progress and not (run.has_failed or comparison_task)):
         text = f"{run.progress:.0%}"
         if run.remaining_seconds is not None and progress:
             bound = "at most" if progress.awaits_proof else "about"
@@ -80,10 +80,14 @@ def draw_summary(
     if comparison_task and not comparison_task.error:
         _draw_comparison(canvas, column, comparison_task.progress or 0.0)
         return
-    canvas.draw_paragraph(INTRODUCTION, column.take_last(44), FontSize.SMALL, MUTED)
-    cells = Row(column.take(STATISTIC_HEIGHT)).split_evenly(2)
-    for cell, (name, value) in zip(cells, _format_statistics(progress).items(), strict=True):
-        draw_statistic(canvas, name, value, cell, BLUE)
+    canvas.draw_paragraph(INTRODUCTION, column.take_last(40), FontSize.SMALL, MUTED)
+    cards = Column(column.rest)
+    for name, value in _format_statistics(progress).items():
+        card = cards.take(min(_CARD_HEIGHT, column.rest.h / 2))
+        canvas.draw_panel(card, INSET)
+        row = Row(card, padding=MARGIN)
+        canvas.draw_text(name, row.rest, FontSize.LARGE, MUTED)
+        canvas.draw_text(value, row.rest, FontSize.TITLE, BLUE, "display", "midright")
 
 
 def _format_statistics(progress: TrainingProgress) -> dict[str, str]:
@@ -106,7 +110,7 @@ def _draw_comparison(canvas: Canvas, column: Column, state: float | Comparison) 
         return
     max_value = max(1, state.player.value, state.agent.value)
     for name, figure, color in (("You", state.player, GOLD), ("Your AI", state.agent, BLUE)):
-        text = f"{figure.format_value()} pipes a game"
+        text = describe_pipes_per_crash(figure)
         _draw_bar(canvas, column, name, text, figure.value / max_value, color)
     _draw_message(canvas, column, _VERDICTS[state.verdict], FontSize.HEADING)
 
