@@ -1,10 +1,10 @@
 import pygame
 import pytest
-from game.lab.training.config.parse import OPTIONS, get_field_values
-from game.lab.training.config.resolve import resolve_config
 
 from game.app.routes import Route
 from game.app.train.draft import TrainingDraft
+from game.lab.training.config.parse import OPTIONS, get_field_values
+from game.lab.training.config.resolve import resolve_config
 from game.world.rules import CustomRules, GameRules
 from tests.app.training_jobs import disable_preloading, record_runs
 
