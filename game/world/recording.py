@@ -220,7 +220,7 @@ def _encode_episode(recording: EpisodeRecording) -> _StoredEpisode:
         seed=spec.seed,
         pipes=spec.pipe_sequence,
         stages=tuple(_StoredStage(*stage) for stage in spec.stages),
-        opponent=recording.opponent and _encode_lane(recording.opponent),
+        opponent=_encode_lane(recording.opponent) if recording.opponent else None,
         outcome=recording.outcome,
     )
 

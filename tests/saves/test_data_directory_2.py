@@ -12,8 +12,8 @@ import pytest
 
 from game import api
 from game.lab.recordings import RecordingStore
+from game.lab.rival.levels import Rival
 from game.lab.rule_sets import load_rules
-from game.lab.training.rival import Rival
 from game.world.recording import recompute_result
 from game.world.rules import GameRules, GameVariant
 from saves.preferences import open_preferences

@@ -216,6 +216,3 @@ def _is_reserved_name(app: App, reference: str) -> bool:
     """Whether `reference` names a built-in opponent or the Rival, and no agent or file."""
     is_match = reference.title() in (*CHARACTERS, RIVAL_NAME)
     return is_match and not (app.store.has_agent(reference) or Path(reference).is_file())
-
-
-create_versus_screen = VersusScreen  # its former name in `Route`

@@ -12,8 +12,8 @@ from game.jobs import run_to_completion
 from game.lab.agent import Agent, create_agent
 from game.lab.evaluation.metrics import compute_pipes_per_crash
 from game.lab.training.config import TrainingConfig, get_stored_config
+from game.lab.training.config.resolve import resolve_config
 from game.lab.training.initialization import create_initial_checkpoint
-from game.lab.training.resolution import resolve_config
 from game.lab.training.validation import run_short_evaluation
 from game.world.rules import CustomRules, GameVariant
 from game.world.seeds import MAX_USER_SEED

@@ -88,6 +88,7 @@ def test_a_stored_rival_goes_on_improving(data_directory):
     train_level(rival, RivalTrainer(rival))
     assert rival.level.level > stored_level.level == 2
     assert get_pipes_per_crash(rival.level) > 1.4 * get_pipes_per_crash(stored_level)
+    assert rival.load_config().seed == 102
 
 
 def test_format_1_opens(data_directory):
