@@ -1,7 +1,5 @@
 """The Train screen: the form before a run starts, then the monitor."""
 
-from functools import partial
-
 from game.app.core.app import App, Screen
 from game.app.core.training_run import TensorFlowPreloader
 from game.app.shared import components
@@ -82,15 +80,14 @@ def create_continuation_screen(app: App, name: str) -> Screen:
         steps, detail = 2 * metadata.step_count, "for as long again"
     if app.profile.preferences.technical_details:
         detail += f", up to {format_experience(steps, is_technical=True)}"
-    resume = partial(open_training, app, TrainingOptions(name, resume=True, steps=steps))
+
+    def resume_run() -> None:
+        app.training.start_run(TrainingOptions(name, resume=True, steps=steps))
+        app.open_screen(TrainScreen)
+
     open_form = app.make_opener(TrainScreen, name)
     items = [
-        Action("Carry on", resume, detail=detail),
+        Action("Carry on", resume_run, detail=detail),
         Action("Start a new AI from it", open_form, detail="on any course; this one is kept"),
     ]
     return Picker(app, "Train it more", items)
-
-
-def open_training(app: App, options: TrainingOptions, offers_race: bool = False) -> None:
-    app.training.start_run(options)
-    app.open_screen(TrainScreen)
