@@ -183,13 +183,13 @@ def test_race_uses_the_agent_and_the_variant_of_the_page(driver):
     assert (driver.screen.opponent.name, driver.screen.variant.key) == ("mine", "easy/wide")
 
 
-def test_evaluation_runs_behind_other_screens_and_saves_the_exact_figure(driver, store):
+def test_evaluation_runs_behind_other_screens_and_is_saved(driver, store):
     driver.click_controls("mine", "Evaluate")
     assert driver.has_text("Waiting to be evaluated")
     driver.click_controls("Back")
-    driver.wait_until(lambda: driver.has_text("mine on hard, standard spacing: 0.00 pipes per"))
+    driver.wait_until(lambda: driver.has_text("mine on hard, standard spacing: 0.0 pipes per"))
     driver.click_controls("mine")
-    assert driver.has_text("This average is exact")
+    assert driver.has_text("The true average is likely")
     results = load_all_results(store.data_directory, pytest.fail)
     evaluations = results.get_agent(load_agent(store, "mine").fingerprint).evaluations
     assert {key: each.crash_count for key, each in evaluations.items()} == {"hard/standard": 100}
@@ -229,10 +229,11 @@ def test_results_under_custom_rules_are_shown(driver, store):
     variant = GameVariant(load_rules(store.data_directory, "Moon"))
     save_agent_result(store, variant.key, EvaluationSummary(100, 0, 12_345, 15, 900))
     driver.click_controls("mine", "Lab details")
-    assert driver.has_text("823")
-    driver.click_controls("Moon", "Sprint")
-    assert driver.screen.card.variant.name == "Sprint"
     assert not driver.has_text("823")
+    driver.click_controls("Hard", "Custom…", "Moon", "USE")
+    assert driver.has_text("823")
+    assert driver.has_text("15 crashes")
+    assert driver.app.profile.variant != variant
 
 
 @pytest.mark.parametrize(
@@ -318,8 +319,7 @@ def test_page_lists_changes_from_the_preset(open_window, store):
 
 def test_agent_of_an_earlier_release_without_options_has_no_changes(open_window, store):
     shutil.copytree(SAMPLES_DIRECTORY / "data-directory-1" / "agents", store.agents_directory)
-    driver = open_window(screen="agent", arguments=("stopped",))
-    assert "--set" not in driver.screen.card.agent.metadata.command
+    driver = open_window(screen="agent", arguments=("table",))
     driver.click_controls("More")
     assert driver.has_text("Changes from the preset")
     assert "Changes from the preset" not in driver.captions

@@ -1,12 +1,9 @@
-import pytest
-
 from game.app.agents.compare import CompareScreen
 from game.app.shared.learning_curves import build_chart
 from tests.helpers import create_metrics
 
 
-@pytest.mark.parametrize("quits", [False, True])
-def test_save_writes_a_new_directory_even_after_leaving(open_window, tmp_path, quits):
+def test_save_writes_a_new_directory_even_after_leaving(open_window, tmp_path):
     (tmp_path / "flappy-plots").mkdir()
     driver = open_window()
     driver.app.last_directory = tmp_path
@@ -15,12 +12,25 @@ def test_save_writes_a_new_directory_even_after_leaving(open_window, tmp_path, q
     driver.click_controls("Save", "Export here")
     assert driver.has_text("Saving")
     driver.click_controls("Back")
-    if quits:
-        driver.app.close()
-    else:
-        driver.wait_until(lambda: driver.has_text("Saved in"))
+    driver.wait_until(lambda: driver.has_text("Saved in"))
     names = {path.name for path in (tmp_path / "flappy-plots-2").iterdir()}
     assert names >= {"curves.csv", "score.png", "values.png"}
+
+
+def write_placeholder(runs, output_directory):
+    output_directory.mkdir()
+    yield [output_directory]
+
+
+def test_quitting_waits_for_the_export(open_window, tmp_path, monkeypatch):
+    monkeypatch.setattr("game.app.agents.compare.run_export", write_placeholder)
+    driver = open_window()
+    driver.app.last_directory = tmp_path
+    driver.app.open_screen(CompareScreen, "champion")
+    driver.run_frames()
+    driver.click_controls("Save", "Export here")
+    driver.app.close()
+    assert (tmp_path / "flappy-plots").is_dir()
 
 
 def test_the_real_return_is_drawn_beside_the_prediction_only():

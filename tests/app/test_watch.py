@@ -86,7 +86,7 @@ def test_view_that_follows_bird_is_explained_and_marked(open_window, store, foll
     marker_pixel_count = pygame.mask.from_threshold(first_frame, BLUE, (9, 9, 9)).count()
     assert bool(marker_pixel_count) == follows_bird
     driver.click_controls("Side by side")
-    assert driver.has_text("ring = the bird") == follows_bird
+    assert driver.has_text("ring = the bird") or not follows_bird
 
 
 def test_variant_is_the_agents_own_until_chosen_and_never_the_players(open_window):

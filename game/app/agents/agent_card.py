@@ -1,7 +1,6 @@
 """The panels of an agent's page: its training, its results and its learning curve."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cache, partial
 
 from pygame import FRect
@@ -12,15 +11,12 @@ from game.app.core.app import App
 from game.app.core.evaluation_queue import EvaluationRequest
 from game.app.render.scene import RenderState, Scene
 from game.app.shared import components, formatting
-from game.app.shared.dialogs import Picker
 from game.app.shared.learning_curves import build_chart
 from game.app.ui.layout import BUTTON_HEIGHT, PADDING, Column, FontSize, Row, align_rect, inset_rect
-from game.app.ui.widgets import Action, Widgets
-from game.errors import USER_ERRORS
+from game.app.ui.widgets import Widgets
 from game.lab.agent import Agent
 from game.lab.evaluation.metrics import PipesPerCrash, get_stored_pipes_per_crash
-from game.lab.rule_sets import list_rules, load_rules
-from game.world.rules import DIFFICULTIES, SPACINGS, CustomRules, GameVariant, RuleSet
+from game.world.rules import DIFFICULTIES, SPACINGS, GameVariant
 from saves.checkpoint import CheckpointMetadata
 
 _RULES_COLUMN_WIDTH = 116
@@ -37,7 +33,6 @@ class AgentCard:
         self._on_select = on_select
         self._scene = Scene(app.profile.preferences)
         self._get_figure = cache(partial(get_stored_pipes_per_crash, self.results))
-        self._custom_rules = _list_custom_rules(app, agent)
 
     def draw(self, ui: Widgets, area: FRect) -> None:
         canvas, metadata = ui.canvas, self.agent.metadata
@@ -99,14 +94,10 @@ class AgentCard:
         ui.canvas.draw_text("Pipes per crash", title_area, FontSize.SMALL, face="bold")
         for cell, spacing in zip(heading.split_evenly(len(SPACINGS)), SPACINGS, strict=True):
             components.draw_label(ui.canvas, spacing, cell, "center")
-        rule_sets: list[RuleSet] = [*DIFFICULTIES, self._choose_custom_rules()]
+        rule_sets = dict.fromkeys([*DIFFICULTIES, self.agent.rule_set, self.variant.rule_set])
         for row_area, rule_set in zip(column.split_evenly(len(rule_sets)), rule_sets, strict=True):
             row, name = Row(row_area, gap=4), formatting.format_rule_set(rule_set)
-            name_area = row.take(_RULES_COLUMN_WIDTH)
-            if isinstance(rule_set, CustomRules):
-                ui.draw_button(name_area.inflate(0, -20), name, self._open_rules, icon="down")
-            else:
-                ui.canvas.draw_text(name, name_area, color=MUTED)
+            ui.canvas.draw_text(name, row.take(_RULES_COLUMN_WIDTH), FontSize.SMALL, MUTED)
             spacings = GameVariant(rule_set).rules.spacings
             for cell, spacing in zip(row.split_evenly(len(spacings)), spacings, strict=True):
                 self._draw_cell(ui, cell, GameVariant(rule_set, spacing))
@@ -133,28 +124,6 @@ class AgentCard:
         note = ", ".join(filter(None, notes)) or "not evaluated"
         return figure.format_value() if figure else "–", note
 
-    def _choose_custom_rules(self) -> CustomRules:
-        """Prefer the selected rules, then the agent's own, then any with a result."""
-        for rule_set in (self.variant.rule_set, self.agent.rule_set):
-            if isinstance(rule_set, CustomRules):
-                return rule_set
-        keys = self.results.evaluations.keys() | self.results.verifications.keys()
-        return max(
-            self._custom_rules,
-            key=lambda rules: any(GameVariant(rules, each).key in keys for each in SPACINGS),
-        )
-
-    def _open_rules(self) -> None:
-        items = [
-            Action(
-                variant.name,
-                partial(self._on_select, variant),
-                detail=formatting.describe_pipes_per_crash(self._get_figure(variant.key)),
-            )
-            for variant in map(GameVariant, self._custom_rules)
-        ]
-        self._app.open_screen(Picker, "Custom courses", items)
-
 
 def _describe_training(metadata: CheckpointMetadata) -> tuple[str, str]:
     """Return a headline and its explanation, for players."""
@@ -180,16 +149,6 @@ def _explain_figure(figure: PipesPerCrash | None) -> str:
         return "This average is exact: every situation that it can meet here was checked."
     if figure.is_lower_bound:
         return "Its test games ended before they could show its limit, so it may be far better."
-    interval = figure.format_interval()
-    return (
-        f"Judged from test games{f': the true average is likely {interval}' if interval else ''}."
-    )
-
-
-def _list_custom_rules(app: App, agent: Agent) -> list[CustomRules]:
-    """Return the agent's own rules, if they are custom, and then all others that are valid."""
-    rule_sets = [agent.rule_set]
-    for path in list_rules(app.store.data_directory).values():
-        with suppress(*USER_ERRORS):
-            rule_sets.append(load_rules(app.store.data_directory, path))
-    return [each for each in dict.fromkeys(rule_sets) if isinstance(each, CustomRules)]
+    if interval := figure.format_interval():
+        return f"Judged from test games. The true average is likely {interval}."
+    return "Judged from test games."

@@ -24,9 +24,9 @@ from game.app.ui.scroll_list import ScrollList
 from game.app.ui.widgets import Action, Widgets
 from game.errors import USER_ERRORS, format_error
 from game.lab.agent import load_agent
-from game.lab.training.differences import list_differences
 from game.world.rules import GameVariant
 from saves.agent_store import PRETRAINED_DIRECTORY
+from saves.checkpoint import Override
 from saves.snapshots import has_snapshots
 
 _COMMAND_PAGE_LENGTH = 400  # characters
@@ -101,8 +101,8 @@ class AgentScreen(Screen):
         verification = card.results.verifications.get(card.variant.key)
         crash_pipes = verification.pipe_sequence if verification else ()
         changes = [
-            Action(each.key, lambda: None, detail=_format_change(each.value, each.preset_value))
-            for each in list_differences(metadata)
+            Action(each.key, lambda: None, detail=_format_override(each))
+            for each in metadata.overrides
         ]
         open_export = opener(FileDialog, f"Export {name}", self._export_agent, is_export=True)
         items = [
@@ -128,7 +128,7 @@ class AgentScreen(Screen):
                 "Its command",
                 opener(CommandDialog, metadata.command),
                 "list",
-                "read it, or copy it",
+                "read or copy",
             ),
             Action(
                 "Changes from the preset",
@@ -199,6 +199,7 @@ class CommandDialog(Dialog):
         self.app.notifications.show_message("Copied.")
 
 
-def _format_change(value: str, preset_value: str) -> str:
+def _format_override(override: Override) -> str:
     """An agent of an earlier format does not record `preset_value`."""
+    value, preset_value = override.value, override.preset_value
     return f"{value}  (preset: {preset_value})" if preset_value else value

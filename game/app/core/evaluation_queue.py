@@ -47,7 +47,7 @@ class EvaluationQueue:
 
     def _start_first_request(self) -> None:
         if self.requests and not (self._task and self._task.is_running):
-            job = BackgroundJob[EvaluationProgress](is_low_priority=True)
+            job = BackgroundJob[EvaluationProgress]()
             job.start(evaluate_agent, self._store, *self.requests[0])
             self._task = ProcessTask(job)
             self._tasks.submit(self._task, None, self._report_result, self._report_failure)
