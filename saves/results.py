@@ -65,10 +65,6 @@ class AgentResults(msgspec.Struct):
         default_factory=dict, name="proofs"
     )
 
-    def is_proven_safe(self, variant_key: VariantKey) -> bool:
-        verification = self.verifications.get(variant_key)
-        return verification is not None and not verification.crashing_state_count
-
 
 class Results(VersionedDocument, kw_only=True):
     """Format 1 lacks `estimates` and the exact figures, which read as not yet measured."""

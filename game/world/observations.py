@@ -76,8 +76,6 @@ class Observer(Protocol):
     def select_envs(self, indices: EnvIndices) -> None:
         """Call after `Simulation.select_envs`, with the same `indices`."""
 
-    def filter_envs(self, indices: EnvIndices) -> None: ...
-
 
 class FrameStackObserver:
     """The last frames, oldest first. An episode starts with copies of its first frame."""
@@ -108,8 +106,6 @@ class FrameStackObserver:
     def select_envs(self, indices: EnvIndices) -> None:
         self._frames = [frame[indices] for frame in self._frames]
 
-    filter_envs = select_envs
-
     def _render(self, index: Any) -> Frames:
         simulation = self._simulation
         state = np.asarray(simulation.y)[index], simulation.phase[index], simulation.gaps[index]
@@ -135,8 +131,6 @@ class FeatureObserver:
 
     def select_envs(self, indices: EnvIndices) -> None:
         """Features have no history."""
-
-    filter_envs = select_envs
 
 
 class ScaledFeatureObserver(FeatureObserver):

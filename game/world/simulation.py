@@ -140,8 +140,6 @@ class Simulation:
             if name not in _SHARED_ATTRIBUTES:
                 setattr(self, name, values[indices])
 
-    filter_envs = select_envs
-
     def _get_initial_phase(self, spacing: Spacing) -> int:
         if spacing not in SPACINGS:
             raise ValueError(f"spacing must be one of {SPACINGS}, not {str(spacing)!r}")

@@ -6,7 +6,7 @@ its earlier frames show a bird that has fallen to there.
 
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -93,8 +93,7 @@ def create_state_grid(spec: ObservationSpec, variant: GameVariant) -> StateGrid:
     y = np.rint(center_y.ravel()).astype(np.int64) - BIRD_HEIGHT // 2
     velocity = rules.max_velocity // 2
 
-    # An index array in place of a mask makes one copy of the environment for each cell.
-    simulation.filter_envs(cast(BoolArray, np.zeros(len(y), np.intp)))
+    simulation.select_envs(np.zeros(len(y), np.intp))  # one copy for each cell
     simulation.velocity = np.full(len(y), velocity)
     observer = create_observer(spec, simulation)
     for lag in reversed(range(spec.frame_stack_size)):

@@ -1,7 +1,7 @@
 """A policy's pipes per crash: exact if a budget allows the search, and else estimated from play.
 
-Budgets count steps, not seconds, so that a result does not depend on the machine. A step is one
-tick of an episode or one state of a search, times the cost of the policy.
+Budgets count steps, not seconds, so that a result does not depend on the machine. A searched state
+is one step and a played tick STEPS_PER_TICK, both times the cost of the policy.
 """
 
 from collections.abc import Iterable
@@ -20,7 +20,6 @@ from game.lab.evaluation.results import (
     evaluate_policy,
 )
 from game.lab.policies.determinism import DeterministicPolicy
-from game.lab.policies.policy_file import PolicyError
 from game.progress import print_error
 from game.world.pipe_schedule import get_pipe_schedule
 from game.world.rules import GameVariant
@@ -31,7 +30,7 @@ from saves.results import Results, load_all_results, save_result
 
 MIN_SEARCH_STEPS = 2_000_000  # a second or two; it covers a single gap size
 MAX_SEARCH_STEPS = 30_000_000  # of an evaluation; it covers General, and bounds the memory
-SEARCH_STEPS_PER_PLAYED_STEP = 2  # so that the search about doubles the time, at most
+STEPS_PER_TICK = 2  # playing renders each observation, which the search does not
 _HIGH_RESOLUTION_COST, _RENDERED_COST = 50, 10
 # A search is abandoned on its estimated size only within these first states, where little is lost.
 _PROBE_STATE_COUNT = 300_000
@@ -72,9 +71,9 @@ def measure_episodes[T: EvaluationResult](
         yield Measurement(result, _PLAY_PROGRESS * result.progress)
     exact = find_exact_pipes_per_crash(load_known_results(), policy, variant) if policy else None
     if policy and not exact:
-        played_steps = result.step_count * get_step_cost(policy, variant)
-        max_steps = max(MIN_SEARCH_STEPS, SEARCH_STEPS_PER_PLAYED_STEP * played_steps)
-        max_steps = min(max_steps, MAX_SEARCH_STEPS)
+        # The search may take about as long as the episodes did.
+        played_steps = result.step_count * STEPS_PER_TICK * get_step_cost(policy, variant)
+        max_steps = min(max(played_steps, MIN_SEARCH_STEPS), MAX_SEARCH_STEPS)
         for outcome in search_within_budget(policy, variant, max_steps):
             fraction = min(outcome.step_count / max_steps, 0.99)
             yield Measurement(result, _PLAY_PROGRESS + (1 - _PLAY_PROGRESS) * fraction)
@@ -112,8 +111,10 @@ def search_within_budget(
             ):
                 break
             yield outcome
-    except StateLimitError, PolicyError:
-        pass  # the estimate from played episodes stands
+    except Exception as error:
+        # A user's code can be random, or fail on an observation that no episode gave it.
+        if isinstance(policy, Agent) and not isinstance(error, StateLimitError):
+            raise
     yield outcome
     return None
 

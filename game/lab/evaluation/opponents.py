@@ -12,10 +12,8 @@ from game.lab.evaluation.rollout import Rollout
 from game.lab.evaluation.timing_errors import TimingErrorRollout, TimingProfile
 from game.world.rules import GameVariant
 from game.world.simulation import Simulation
-from saves.scores import Outcome
 
 STRONGEST_AGENT = "champion"
-DRAW_SCORE = 100
 CALIBRATION_PATH = Path(__file__).with_name("opponents.json")  # by benchmarks/opponents.py
 
 
@@ -94,10 +92,3 @@ def create_rollout(
         return Rollout(policy, simulation)
     mean_error, profile = opponent.handicap.mean_error, opponent.character.profile
     return TimingErrorRollout(policy, simulation, mean_error, profile, rng)
-
-
-def get_outcome(player_score: int, opponent_score: int) -> Outcome:
-    """The higher score wins, but a player who reaches DRAW_SCORE cannot lose."""
-    if player_score > opponent_score:
-        return "win"
-    return "draw" if player_score >= min(opponent_score, DRAW_SCORE) else "loss"

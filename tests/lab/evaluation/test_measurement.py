@@ -16,6 +16,12 @@ def test_a_search_beyond_its_budget_is_abandoned_early(store):
     assert outcome.step_count < 100_000
 
 
+def test_a_function_that_fails_only_in_the_search_is_still_evaluated():
+    actions = [0] * 25  # a few more than the ticks until the bird reaches the ground
+    evaluation = api.evaluate(api.create_policy(lambda _: actions.pop()), games=1)
+    assert (evaluation.scores, evaluation.exact) == ([0], False)
+
+
 @pytest.mark.parametrize("function_name", ["evaluate", "record", "tournament"])
 @pytest.mark.parametrize("name", ["games", "max_score", "seed", "difficulty", "spacing", "rules"])
 @pytest.mark.parametrize("value", [2.5, True, -1, b"hard", np.arange(2)], ids=repr)

@@ -3,17 +3,9 @@ import pytest
 
 from game.jobs import run_to_completion
 from game.lab.agent import load_agent
-from game.lab.evaluation.opponents import CHARACTERS, create_rollout, get_outcome, load_opponents
+from game.lab.evaluation.opponents import CHARACTERS, create_rollout, load_opponents
 from game.world.rules import DIFFICULTIES, SPACINGS, CustomRules, GameRules, GameVariant
 from game.world.simulation import Simulation
-
-
-@pytest.mark.parametrize(
-    ("player_score", "opponent_score", "expected"),
-    [(6, 5, "win"), (5, 5, "draw"), (4, 5, "loss"), (99, 100, "loss"), (100, 101, "draw")],
-)
-def test_the_higher_score_wins_but_100_cannot_lose(player_score, opponent_score, expected):
-    assert get_outcome(player_score, opponent_score) == expected
 
 
 @pytest.mark.parametrize("spacing", SPACINGS)

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from game import api
 from game.lab.agent import import_agent
 from game.lab.analysis import reachability
+from game.lab.evaluation.measurement import STEPS_PER_TICK
 from game.lab.evaluation.metrics import PipesPerCrash
 from game.lab.evaluation.tournament import runner
 from game.lab.evaluation.tournament.ranking import RankingRow, describe_ties, rank_rows
@@ -221,16 +222,16 @@ def test_without_a_search_it_plays_on_until_neighbours_separate(monkeypatch):
 
 def test_equal_policies_play_on_only_until_the_budget_ends(monkeypatch):
     monkeypatch.setattr(reachability, "MAX_STATES", 0)
-    step_counts = []
+    tick_counts = []
 
     def select_actions(observations):
-        step_counts.append(len(observations))
+        tick_counts.append(len(observations))
         return observations[:, 1] < 60
 
     policies = [api.create_policy(select_actions, batched=True) for _ in range(2)]
     ranking = api.tournament(policies, difficulty="hard", games=10, budget=1)
     assert [row.format_rank() for row in ranking] == ["1=", "1="]
-    assert 0.7e6 < sum(step_counts) < 1.1e6
+    assert 0.7e6 < STEPS_PER_TICK * sum(tick_counts) < 1.1e6
 
 
 def test_the_budget_buys_a_larger_search_whose_result_is_stored(monkeypatch):

@@ -12,6 +12,7 @@ from game.jobs import Job
 from game.lab.agent import BasePolicy
 from game.lab.evaluation.measurement import (
     MIN_SEARCH_STEPS,
+    STEPS_PER_TICK,
     find_exact_pipes_per_crash,
     get_step_cost,
     load_known_results,
@@ -37,7 +38,6 @@ from saves.results import Results
 DEFAULT_MAX_SCORE, DEFAULT_BUDGET = 100, 60
 MAX_BUDGET, STEPS_PER_BUDGET_UNIT = 10**6, 10**6
 _GROWTH_FACTOR = 4  # of a submission's episodes in each round; few rounds mean few chance leads
-_MIN_EPISODE_STEPS = 100  # bounds the rounds of a submission that crashes at once
 
 
 @dataclass(frozen=True)
@@ -86,8 +86,8 @@ class _Entrant:
             yield result.progress
         self.common_scores = result.scores
         self._scores, self._crash_count = result.scores, result.crash_count
-        self._step_cost = get_step_cost(policy, variant)
-        self._episode_steps = result.step_count / config.episode_count * self._step_cost
+        self._tick_cost = STEPS_PER_TICK * get_step_cost(policy, variant)
+        self._episode_steps = result.step_count / config.episode_count * self._tick_cost
         self._max_score = config.max_score
         self.row = replace(
             self.row,
@@ -123,7 +123,7 @@ class _Entrant:
         # Under a cap that hides the figure, no number of episodes helps, so they start again.
         is_restart = self._max_score < MIN_ESTIMATION_SCORE
         max_score = DEFAULT_MAX_SCORE if is_restart else self._max_score
-        episode_steps = max(self._episode_steps * max_score / self._max_score, _MIN_EPISODE_STEPS)
+        episode_steps = self._episode_steps * max_score / self._max_score
         start = 0 if is_restart else len(self._scores)
         stop = min(
             max(_GROWTH_FACTOR * start, DEFAULT_EPISODE_COUNT),
@@ -136,7 +136,7 @@ class _Entrant:
         create_rollout = partial(Rollout, self.submission.load_policy())
         start_count = self.step_count
         for result in play_episodes(create_rollout, self._config.variant, seeds, max_score):
-            self.step_count = start_count + result.step_count * self._step_cost
+            self.step_count = start_count + result.step_count * self._tick_cost
             yield
         self._scores = self._scores[:start] + result.scores
         self._crash_count = (self._crash_count if start else 0) + result.crash_count
