@@ -1,6 +1,5 @@
 """The location of the user's data, and atomic writes."""
 
-import itertools
 import os
 from pathlib import Path
 
@@ -49,9 +48,3 @@ def write_atomically(path: Path, data: bytes, is_durable: bool = True) -> None:
 )
 def move_path(source: Path, target: Path) -> None:
     source.replace(target)
-
-
-def find_backup_path(path: Path, tag: str) -> Path:
-    """Return the first unused `STEM.TAG-N.SUFFIX` beside `path`."""
-    candidates = (path.with_stem(f"{path.stem}.{tag}-{number}") for number in itertools.count(1))
-    return next(candidate for candidate in candidates if not candidate.exists())

@@ -14,7 +14,7 @@ from game.cli.training import settings_options
 from game.errors import FlappyLabError
 from game.lab.study.config import StudyConfig
 from game.lab.study.sweep import add_settings
-from game.lab.training.options import OPTIONS, parse_settings, read_config
+from game.lab.training.config.parse import OPTIONS, parse_settings, read_config
 from game.progress import create_progress_bar, print_error, update_progress_bar
 from game.world.seeds import MAX_EVALUATION_EPISODE_COUNT
 from saves.files import get_data_directory
@@ -88,7 +88,7 @@ def study(
 ) -> None:
     """Train and evaluate a grid of agents, and write a report. Run it again to continue."""
     from game.lab.study.report import write_report
-    from game.lab.study.runner import get_default_worker_count, run_study
+    from game.lab.study.runner import get_default_worker_count, resolve_pending_trials, run_study
     from game.lab.study.storage import StudyDirectory
 
     context = click.get_current_context()
@@ -111,9 +111,7 @@ def study(
     directory = StudyDirectory(path.absolute())
     trials = config.list_trials()
     # Before the progress bar, so that a refusal is one line.
-    directory.check_ownership(trials)
-    for trial in trials[: len(trials) // config.seed_count]:
-        trial.resolve_config()
+    resolve_pending_trials(trials, directory)
     with (
         defer_interrupt() as interrupted,
         create_progress_bar(f"{len(trials)} runs") as bar,

@@ -15,10 +15,15 @@ NARROW_GAP_SIZE = max(DIFFICULTY_RULES["hard"].gap_sizes)
 class GapSamplingConfig(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """The defaults are uniform sampling."""
 
-    narrow_gap_weight: Weight = 1  # of gaps of at most NARROW_GAP_SIZE
-    extreme_gap_weight: Weight = 1  # of the highest and lowest gaps, which make the longest drops
-    # If above 0, the extreme gaps also occur this many pixels further out.
-    extreme_gap_offset: Annotated[int, Meta(ge=0, le=100)] = 0
+    narrow_gap_weight: Annotated[
+        Weight, Meta(description="Gaps as narrow as Hard's occur this many times as often.")
+    ] = 1
+    extreme_gap_weight: Annotated[
+        Weight, Meta(description="The highest and lowest gaps occur this many times as often.")
+    ] = 1
+    extreme_gap_offset: Annotated[
+        int, Meta(ge=0, le=100, description="Extreme gaps also occur this many pixels further out.")
+    ] = 0
 
 
 def create_gap_pool(config: GapSamplingConfig, rules: GameRules) -> IntArray:

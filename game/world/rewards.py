@@ -18,16 +18,16 @@ Reward = Annotated[float, Meta(ge=-1e6, le=1e6)]
 
 
 class RewardConfig(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    tick: Annotated[Reward, Meta(description="For a tick that neither scores nor crashes.")] = 0.1
-    pipe: Annotated[Reward, Meta(description="For the tick that passes a pipe.")] = 1.0
-    crash: Annotated[Reward, Meta(description="For the tick that crashes.")] = -1.0
+    tick: Annotated[Reward, Meta(description="The reward for an ordinary tick.")] = 0.1
+    pipe: Annotated[Reward, Meta(description="The reward for passing a pipe.")] = 1.0
+    crash: Annotated[Reward, Meta(description="The reward for crashing.")] = -1.0
     # It makes the agent leave room for its errors.
     collision_margin: Annotated[
         int, Meta(ge=0, le=500, description="In training, passing closer in pixels is a crash.")
     ] = 0
     # A good agent seldom crashes, but often passes close.
     proximity_penalty: Annotated[
-        float, Meta(ge=0, le=1e6, description="Subtracted for each tick right beside an obstacle.")
+        float, Meta(ge=0, le=1e6, description="A tick right beside an obstacle costs this much.")
     ] = 0.0
     proximity_range: Annotated[
         int, Meta(ge=1, le=500, description="The penalty falls to 0 over this many pixels.")

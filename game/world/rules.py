@@ -1,10 +1,11 @@
 """The game's dimensions and rules, and the bird's motion. Integer pixels; y grows downward."""
 
 import hashlib
-from typing import Literal, NamedTuple, get_args
+from typing import Annotated, Literal, NamedTuple, get_args
 
 import msgspec
 import numpy as np
+from msgspec import Meta
 from numpy.typing import ArrayLike, NDArray
 
 from game.world.elementwise import minimum, where
@@ -36,14 +37,19 @@ ACTION_COUNT = 2
 class GameRules(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """The physics and the gaps. The defaults are the thesis's, on General."""
 
-    gravity: int = 1
-    flap_velocity: int = -9
-    max_velocity: int = 10
-    pipe_speed: int = 4
-    # Between the left edges of consecutive pipes. With None, the spacing determines it.
-    pipe_distance: int | None = None
-    gap_sizes: tuple[int, ...] = (100, 130, 160, 190, 220, 230)
-    gap_tops: tuple[int, ...] = tuple(range(100, 171, 10))
+    gravity: Annotated[int, Meta(description="Gravity adds this to the velocity each tick.")] = 1
+    flap_velocity: Annotated[int, Meta(description="A flap sets the velocity to this.")] = -9
+    max_velocity: Annotated[int, Meta(description="The bird falls no faster than this.")] = 10
+    pipe_speed: Annotated[int, Meta(description="The pipes move left at this speed.")] = 4
+    pipe_distance: Annotated[
+        int | None, Meta(description="Pipes start this far apart. With none, the spacing decides.")
+    ] = None
+    gap_sizes: Annotated[
+        tuple[int, ...], Meta(description="Each gap's height is drawn from these.")
+    ] = (100, 130, 160, 190, 220, 230)
+    gap_tops: Annotated[
+        tuple[int, ...], Meta(description="Each gap's upper edge is drawn from these.")
+    ] = tuple(range(100, 171, 10))
 
     @property
     def gaps(self) -> IntArray:

@@ -21,9 +21,9 @@ class View(msgspec.Struct, frozen=True, tag_field="kind", tag="pixels", forbid_u
     """
 
     left: Annotated[int, Meta(description="The crop's left edge, in pixels.")] = 0
-    top: Annotated[int, Meta(description="Its top edge.")] = 0
-    right: Annotated[int, Meta(description="Its right edge.")] = FIELD_WIDTH
-    bottom: Annotated[int, Meta(description="Its bottom edge.")] = FIELD_HEIGHT
+    top: Annotated[int, Meta(description="The crop's top edge, in pixels.")] = 0
+    right: Annotated[int, Meta(description="The crop's right edge, in pixels.")] = FIELD_WIDTH
+    bottom: Annotated[int, Meta(description="The crop's bottom edge, in pixels.")] = FIELD_HEIGHT
     rows: Annotated[int, Meta(description="A frame's height after resizing.")] = 80
     columns: Annotated[int, Meta(description="A frame's width after resizing.")] = 80
     frame_stack_size: Annotated[int, Meta(description="How many frames the agent sees.")] = 4

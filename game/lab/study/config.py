@@ -12,8 +12,8 @@ from msgspec.structs import replace
 from ai.config import EpsilonSchedule
 from game.errors import FlappyLabError
 from game.lab.training.config import Algorithm, TrainingConfig
-from game.lab.training.options import parse_settings
-from game.lab.training.resolution import resolve_config
+from game.lab.training.config.parse import parse_settings
+from game.lab.training.config.resolve import resolve_config
 from game.world.rules import DIFFICULTIES, Difficulty
 
 MAX_TRIAL_COUNT = 2000

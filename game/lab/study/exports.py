@@ -19,18 +19,10 @@ from game.lab.study.statistics import (
     get_trial_score,
     group_results,
 )
-from game.lab.study.storage import CHECKPOINT_KINDS, TrialResult
+from game.lab.study.storage import CHECKPOINT_KINDS, FIGURE_TITLES, TrialResult
 from game.world.rules import SPACINGS
 from saves.outputs import encode_csv
 
-FIGURE_TITLES = {
-    "scores": "Mean score of the best checkpoints",
-    "steps": "Training steps to the best checkpoint",
-    "epsilon": "Exploration",
-    "learning": "Pipes per crash in validation: median and range of seeds",
-    "exploring": "Score while exploring: median and range of seeds",
-    "values": "Predicted value against real return, at every checkpoint",
-}
 _TRIAL_COLUMNS = "algorithm", "exploration", "difficulty", "seed", "steps", "games"
 _RESULT_COLUMNS = (
     *_TRIAL_COLUMNS,

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from game.lab.evaluation.metrics import format_pipes_per_crash
-from game.lab.study.exports import FIGURE_TITLES, encode_tables, list_sweep_points, render_figures
+from game.lab.study.exports import encode_tables, list_sweep_points, render_figures
 from game.lab.study.statistics import (
     MIN_SCORE,
     MIN_SEED_COUNT,
@@ -17,7 +17,13 @@ from game.lab.study.statistics import (
     estimate_score,
     group_results,
 )
-from game.lab.study.storage import CHECKPOINT_KINDS, CheckpointKind, StudyDirectory, TrialResult
+from game.lab.study.storage import (
+    CHECKPOINT_KINDS,
+    FIGURE_TITLES,
+    CheckpointKind,
+    StudyDirectory,
+    TrialResult,
+)
 from game.lab.study.thesis_results import get_thesis_result
 from game.world.rules import SPACINGS, Spacing
 from saves.outputs import WarningHandler, write_outputs

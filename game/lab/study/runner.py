@@ -10,6 +10,7 @@ import filelock
 import psutil
 from msgspec.structs import replace
 
+from ai.config import DQNConfig
 from game.errors import FlappyLabError
 from game.jobs import Job, block_interrupt, initialize_worker_process, run_to_completion
 from game.lab.agent import Agent, load_agent
@@ -17,8 +18,8 @@ from game.lab.evaluation.results import evaluate_policy
 from game.lab.study.config import StudyConfig, TrialConfig, compute_hash
 from game.lab.study.storage import StudyDirectory, TrialResult
 from game.lab.training.config import TrainingConfig
+from game.lab.training.config.resolve import apply_overrides, disable_random_warmup
 from game.lab.training.initialization import create_initial_checkpoint
-from game.lab.training.resolution import apply_overrides, disable_random_warmup
 from game.lab.training.session import TrainingProgress, TrainingSession
 from game.world.rules import SPACINGS, GameVariant, Spacing
 from saves.agent_store import LATEST_SUFFIX, AgentStore
@@ -38,13 +39,12 @@ def get_default_worker_count() -> int:
 def run_study(config: StudyConfig, directory: StudyDirectory, worker_count: int) -> Job[float]:
     """Yields the fraction of trials that have finished. Closing it discards the running ones."""
     trials = config.list_trials()
-    directory.check_ownership(trials)
     try:
         lock = filelock.FileLock(directory.trials_path / ".lock").acquire(timeout=0)
     except filelock.Timeout:
         raise FlappyLabError(f"Another study is running in {directory.path}.") from None
     with lock, ExitStack() as cleanup:
-        pending = _resolve_pending_trials(trials, directory)
+        pending = resolve_pending_trials(trials, directory)
         # A store of its own keeps the trials' agents out of the user's.
         store = AgentStore(directory.trials_path / ".in-training")
         shutil.rmtree(store.data_directory, ignore_errors=True)
@@ -122,16 +122,16 @@ def _evaluate(
     return dict.fromkeys(SPACINGS, summaries["standard"]) | summaries
 
 
-def _resolve_pending_trials(
+def resolve_pending_trials(
     trials: list[TrialConfig], directory: StudyDirectory
 ) -> dict[TrialConfig, TrainingConfig]:
     """A further seed of a condition takes its stored configuration, even in a later release."""
+    directory.check_ownership(trials)
     finished = {result.trial: result.config for result in directory.read_trials(trials)}
     stored = {replace(trial, seed=0): config for trial, config in finished.items()}
-    pending = {
-        trial: stored.get(replace(trial, seed=0)) for trial in trials if trial not in finished
-    }
-    if None in pending.values() and any(
+    pending = {trial: replace(trial, seed=0) for trial in trials if trial not in finished}
+    new_conditions = [each for each in dict.fromkeys(pending.values()) if not stored.get(each)]
+    if new_conditions and any(
         config is None or replace(config, seed=0) != trial.resolve_config()
         for trial, config in stored.items()
     ):
@@ -140,7 +140,12 @@ def _resolve_pending_trials(
             "so new ones would not compare with them. Give --output a new directory, "
             "or report the finished runs with --report and this one."
         )
-    return {
-        trial: replace(config, seed=trial.seed) if config else trial.resolve_config()
-        for trial, config in pending.items()
-    }
+    configs = {trial: config for trial, config in stored.items() if config}
+    for trial in new_conditions:
+        learner = (configs.setdefault(trial, trial.resolve_config())).learner
+        if isinstance(learner, DQNConfig) and learner.total_timesteps <= learner.learning_starts:
+            raise FlappyLabError(
+                f"A run of {learner.total_timesteps:,} steps would learn nothing, because "
+                f"learner.learning_starts is {learner.learning_starts:,}. Give more --steps."
+            )
+    return {trial: replace(configs[each], seed=trial.seed) for trial, each in pending.items()}

@@ -18,8 +18,15 @@ from saves.outputs import MANIFEST_NAME, decode_text, find_foreign_outputs
 from saves.results import EvaluationSummary
 
 TRIAL_FORMAT = 2
-FIGURE_NAMES = "scores", "steps", "epsilon", "learning", "exploring", "values"
-OUTPUT_NAMES = "report.md", "results.csv", "curves.csv", *(f"{name}.png" for name in FIGURE_NAMES)
+FIGURE_TITLES = {
+    "scores": "Mean score of the best checkpoints",
+    "steps": "Training steps to the best checkpoint",
+    "epsilon": "Exploration",
+    "learning": "Pipes per crash in validation: median and range of seeds",
+    "exploring": "Score while exploring: median and range of seeds",
+    "values": "Predicted value against real return, at every checkpoint",
+}
+OUTPUT_NAMES = "report.md", "results.csv", "curves.csv", *(f"{name}.png" for name in FIGURE_TITLES)
 _TRIAL_FILE_PATTERN = "[!.]*-*x*.json"
 SWEEP_OUTPUT_NAMES = "sweep.csv", "sweep.png"
 

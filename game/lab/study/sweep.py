@@ -6,8 +6,13 @@ from typing import Any
 
 from game.errors import FlappyLabError
 from game.lab.study.config import TRIAL_FIELDS
-from game.lab.training.fields import MAX_VALUE_LENGTH, format_value
-from game.lab.training.options import OPTIONS, find_override, split_assignment
+from game.lab.training.config.parse import (
+    MAX_VALUE_LENGTH,
+    OPTIONS,
+    find_field,
+    format_value,
+    split_assignment,
+)
 
 MAX_VALUE_COUNT = 20  # of one `--vary`
 # The field of `StudyConfig` that each of these overrides belongs to.
@@ -73,8 +78,8 @@ def add_settings(
 def _parse_sweep(text: str) -> tuple[str, tuple[str, ...]]:
     """Return the override's name, and its distinct values as canonical text."""
     typed_key, typed_values = split_assignment(text)
-    name, field = find_override(typed_key)
-    if name == "rules.name":
+    field = find_field(typed_key)
+    if field.name == "rules.name":
         raise FlappyLabError("rules.name has no effect on training, so it cannot be varied.")
     items = _split_values(typed_values[: MAX_VALUE_COUNT * MAX_VALUE_LENGTH])
     if any(re.fullmatch(r"0\d\d", item) for item in items):
@@ -83,7 +88,7 @@ def _parse_sweep(text: str) -> tuple[str, tuple[str, ...]]:
         )
     if not 1 <= len(items) <= MAX_VALUE_COUNT:
         raise FlappyLabError(f"--vary takes 1 to {MAX_VALUE_COUNT} values, not {len(items):,}.")
-    return name, tuple(dict.fromkeys(format_value(field.parse(item)) for item in items))
+    return field.name, tuple(dict.fromkeys(format_value(field.parse(item)) for item in items))
 
 
 def _split_values(text: str) -> list[str]:

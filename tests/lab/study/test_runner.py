@@ -9,7 +9,7 @@ from game.errors import FlappyLabError
 from game.lab.study import runner
 from game.lab.study.config import StudyConfig, TrialConfig
 from game.lab.study.runner import run_study, run_trial
-from game.lab.study.storage import FIGURE_NAMES, StudyDirectory
+from game.lab.study.storage import FIGURE_TITLES, StudyDirectory
 from tests.lab.study.helpers import create_result, write_report
 
 CONFIG = StudyConfig(
@@ -45,7 +45,7 @@ def test_a_study_continues_after_an_interruption_and_reports(store, tmp_path):
     assert len(rows) == 4 * 2 * 2
     assert all(int(row["capped"]) + int(row["crashes"]) == 5 for row in rows)
     assert "linear over greedy" in report
-    for name in FIGURE_NAMES:
+    for name in FIGURE_TITLES:
         assert f"({name}.png)" in report
         assert (directory.path / f"{name}.png").read_bytes().startswith(b"\x89PNG")
     assert all(entry.is_pretrained for entry in store.list_agents())
@@ -71,7 +71,7 @@ def test_another_recipe_continues_only_the_conditions_that_it_has_begun(tmp_path
     with pytest.raises(FlappyLabError, match=r"another release's recipe.*--report"):
         next(run_study(CONFIG, directory, worker_count=1))
     directory.write_trial(second)
-    assert runner._resolve_pending_trials(trials, directory) == {
+    assert runner.resolve_pending_trials(trials, directory) == {
         trials[2]: replace(first.config, seed=2),
         trials[3]: replace(second.config, seed=2),
     }

@@ -51,6 +51,7 @@ def test_each_sweep_has_its_own_directory_and_other_studies_keep_theirs(tmp_path
         (["--vary", "crash=-1,-1,000"], "a comma separates values"),
         (["--vary", "hidden_sizes=8,[4096,4096]"], "holds at most"),
         (["--vary", "algorithm=ddqn,cql"], "learns from recordings"),
+        (["--vary", "steps=500,20_000"], "would learn nothing"),
         (["--vary", "seed=1,2"], "--seeds"),
         (["--vary", "steps=9,10", "--steps", 8], "given twice"),
         (["--vary", "tau=0.1,0.2", "--set", "tau=0.3"], "given twice"),

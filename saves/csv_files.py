@@ -1,5 +1,0 @@
-"""`encode_csv` is in `saves.outputs`."""
-
-from saves.outputs import encode_csv
-
-__all__ = ["encode_csv"]
