@@ -230,7 +230,7 @@ def test_results_under_custom_rules_are_shown(driver, store):
     save_agent_result(store, variant.key, EvaluationSummary(100, 0, 12_345, 15, 900))
     driver.click_controls("mine", "Lab details")
     assert not driver.has_text("823")
-    driver.click_controls("Hard", "Custom…", "Moon", "USE")
+    driver.click_controls("Hard", "Custom…", "Moon", "Use this course")
     assert driver.has_text("823")
     assert driver.has_text("15 crashes")
     assert driver.app.profile.variant != variant
