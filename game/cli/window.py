@@ -94,7 +94,8 @@ def play(mode: str, **options: Any) -> None:
 )
 def replay(path: Path, race: bool, gif_path: Path | None, seconds: int) -> None:
     """Open a recorded game. Of several in a file or a directory, it opens the longest."""
-    from game.app.render.timeline import create_timeline
+    from game.app.render.timeline import Timeline, simulate_timeline
+    from game.jobs import run_to_completion
     from game.lab.race_text import describe_outcome, format_scores
     from game.lab.recordings import RecordingStore, read_longest_recording
     from game.progress import create_progress_bar, update_progress_bar
@@ -103,7 +104,7 @@ def replay(path: Path, race: bool, gif_path: Path | None, seconds: int) -> None:
         raise click.UsageError("--race opens the window, so it cannot go with --gif.")
     if gif_path and gif_path.suffix.lower() != ".gif":
         raise click.UsageError(f"--gif needs a file name that ends in .gif, not {gif_path.name!r}.")
-    timeline = create_timeline(read_longest_recording(path))
+    timeline: Timeline = run_to_completion(simulate_timeline(read_longest_recording(path)))
     recording = timeline.recording
     if gif_path:
         with create_progress_bar("GIF") as bar:

@@ -75,6 +75,12 @@ class EpisodeRecording(msgspec.Struct, frozen=True):
         return EpisodeResult(self.score, len(self.actions), self.crashed)
 
     @property
+    def main_lane(self) -> EpisodeRecording:
+        """The bird that a replay follows and that becomes a ghost: the winner, in a duel."""
+        is_lost_duel = self.mode == "duel" and self.outcome == "loss"
+        return self.opponent if self.opponent and is_lost_duel else self
+
+    @property
     def outcome(self) -> Outcome | None:
         """None without an opponent, and for a race that was not decided."""
         opponent = self.opponent

@@ -66,8 +66,9 @@ def test_a_win_trains_the_next_level_even_across_a_restart(open_rival, store, mo
     assert driver.has_text("It knows nothing") and driver.has_text("you beat: 1")
 
 
-def test_the_worker_has_normal_priority_and_ends_with_the_choice(
-    open_window, tmp_path, monkeypatch
+@pytest.mark.parametrize("captions", [("Against Rival level 1", "Falcon"), ("Back",)])
+def test_the_worker_has_normal_priority_and_ends_when_the_player_leaves(
+    captions, open_window, tmp_path, monkeypatch
 ):
     # The worker sets its priority before it imports TensorFlow.
     marker = tmp_path / "importing"
@@ -81,7 +82,7 @@ def test_the_worker_has_normal_priority_and_ends_with_the_choice(
     driver.wait_until(marker.exists)
     (worker,) = set(multiprocessing.active_children()) - initial_processes
     assert psutil.Process(worker.pid).nice() == psutil.Process().nice()
-    driver.click_controls("Against Rival level 1", "Falcon")
+    driver.click_controls(*captions)
     assert not worker.is_alive()
 
 
@@ -99,9 +100,6 @@ def test_a_damaged_checkpoint_is_named_and_can_be_replaced(open_rival, store, mo
 def test_without_tensorflow_it_says_why_and_can_still_be_raced(open_rival, tmp_path, monkeypatch):
     (tmp_path / "tensorflow.py").write_text("raise ImportError('not installed')")
     monkeypatch.syspath_prepend(tmp_path)  # a spawned process inherits the path
-    initial_processes = set(multiprocessing.active_children())
     driver = open_rival()
     driver.wait_until(lambda: driver.has_text("needs TensorFlow"))
     win_race(driver)
-    driver.click_controls("Back")
-    assert set(multiprocessing.active_children()) <= initial_processes

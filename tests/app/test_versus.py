@@ -2,8 +2,9 @@ import msgspec
 import pytest
 
 from game.app.render.scene import OPPONENT_DISTANCE
-from game.app.render.timeline import create_timeline
+from game.app.render.timeline import simulate_timeline
 from game.app.routes import Route
+from game.jobs import run_to_completion
 from game.lab.policies.loading import load_policy
 from game.lab.rule_sets import load_rules
 from game.world.rules import BIRD_X, CustomRules, GameRules, GameVariant
@@ -58,7 +59,7 @@ def test_win_is_recorded_and_replays_as_it_was_shown(open_window, store):
     assert load_scores(store).best == {}
 
     (entry,) = driver.app.recordings.list_entries()
-    timeline = create_timeline(entry.read_recording())
+    timeline = run_to_completion(simulate_timeline(entry.read_recording()))
     assert timeline.recording == entry.read_recording()
     assert (timeline.recording.outcome, timeline.recording.opponent.player) == ("win", "Chick")
     for tick, birds in shown.items():

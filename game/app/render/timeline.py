@@ -15,7 +15,6 @@ from game.app.render.gif import export_gif
 from game.app.render.offscreen import FieldRenderer, RgbImage, to_rgb_array
 from game.app.render.scene import GHOST_COLOR, BirdState, RenderState, Scene, get_opponent_lag_ticks
 from game.app.ui.layout import Column
-from game.jobs import run_to_completion
 from game.lab.race_text import describe_outcome, format_scores
 from game.world.pipe_schedule import SLOT_COUNT
 from game.world.recording import EpisodeRecording, apply_result, replay_recording
@@ -64,15 +63,17 @@ class Timeline:
         self.recording = recording = msgspec.structs.replace(
             player.recording, opponent=opponent and opponent.recording
         )
-        is_duel = recording.mode == "duel"
-        # The view follows the player, or the winner of a duel.
-        self._camera = opponent if opponent and is_duel and recording.outcome == "loss" else player
+        self._camera = opponent if opponent and recording.main_lane is not recording else player
         self.tick_count = len(self._camera.recording.actions)
         # The lane, the look and the lag in ticks of each bird. The last is in front.
-        look = BirdState(get_skin(recording), name=recording.player if is_duel else "")
+        look = BirdState(
+            get_skin(recording), name=recording.player if recording.mode == "duel" else ""
+        )
         self._birds = [(player, look, 0)]
         if opponent:
-            look = BirdState(get_opponent_skin(opponent.recording), name=opponent.recording.player)
+            look = BirdState(
+                get_skin(opponent.recording, "second_player"), name=opponent.recording.player
+            )
             if recording.mode == "ghost":
                 look = replace(look, color=GHOST_COLOR, opacity=0.6)
             is_versus = recording.mode == "versus"
@@ -152,15 +153,11 @@ class Timeline:
             yield to_rgb_array(canvas.surface)
 
 
-def get_skin(recording: EpisodeRecording) -> BirdSkin:
+def get_skin(recording: EpisodeRecording, default: BirdSkin = "player") -> BirdSkin:
     """Format 1 names no skin, and a file from another release can name an unknown one."""
-    default = "agent" if recording.mode == "agent" else "player"
-    return recording.skin if recording.skin in SKINS else default
-
-
-def get_opponent_skin(opponent: EpisodeRecording) -> BirdSkin:
-    default = "agent" if opponent.mode == "versus" else "second_player"
-    return opponent.skin if opponent.skin in SKINS else default
+    if recording.skin in SKINS:
+        return recording.skin
+    return "agent" if recording.mode == "agent" else default
 
 
 def simulate_timeline(recording: EpisodeRecording) -> Generator[float, None, Timeline]:
@@ -172,10 +169,6 @@ def simulate_timeline(recording: EpisodeRecording) -> Generator[float, None, Tim
         return Timeline(player_lane, None)
     opponent_lane = yield from _simulate_lane(opponent, len(recording.actions), total_ticks)
     return Timeline(player_lane, opponent_lane)
-
-
-def create_timeline(recording: EpisodeRecording) -> Timeline:
-    return run_to_completion(simulate_timeline(recording))
 
 
 def _simulate_lane(

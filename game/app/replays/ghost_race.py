@@ -37,11 +37,10 @@ class GhostRaceScreen(GameplayScreen):
     has_course_button = False
 
     def __init__(self, app: App, recording: EpisodeRecording, is_received: bool = False) -> None:
-        """`recording` must have a simulated result. The ghost of a duel is its winner."""
+        """`recording` must have a simulated result."""
         self.recording = recording
         self._is_received = is_received
-        is_duel, opponent = recording.mode == "duel", recording.opponent
-        lane = opponent if opponent and is_duel and recording.outcome == "loss" else recording
+        lane, is_duel = recording.main_lane, recording.mode == "duel"
         self._ghost = Ghost(lane, get_recorded_name(lane, is_received or is_duel), has_tag=True)
         self._scores: list[int] = []  # of the attempts since this screen opened
         self._outcome: Outcome | None = None
