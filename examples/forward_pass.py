@@ -16,8 +16,8 @@ def read_agent(path):
     with safe_open(path, "numpy") as file:
         tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         metadata = json.loads(file.metadata()["flappy-lab"])
-    if metadata["format"] != 2:
-        raise ValueError(f"{path} is not in format 2. Exporting it from Flappy Lab converts it.")
+    if metadata["format"] == 1:
+        raise ValueError(f"{path} is in format 1. Exporting it from Flappy Lab converts it.")
     return metadata, tensors
 
 

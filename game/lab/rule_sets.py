@@ -26,7 +26,6 @@ from saves.names import MAX_NAME_LENGTH, encode_name, get_name_key, validate_nam
 from saves.toml_files import format_toml, read_toml
 
 BUILT_IN_RULES_DIRECTORY = PRETRAINED_DIRECTORY.with_name("rules")
-SHIPPED_RULES_DIRECTORY = BUILT_IN_RULES_DIRECTORY
 SUFFIX = ".toml"
 
 
