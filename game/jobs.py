@@ -14,7 +14,7 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager, suppress
 from functools import wraps
 from multiprocessing.connection import Connection
-from typing import Any, Literal, Self, overload
+from typing import Any, Literal, Self
 
 import psutil
 from threadpoolctl import ThreadpoolController
@@ -28,18 +28,15 @@ STOP_TIMEOUT_SECONDS = 15  # after this, a job that was asked to stop is killed
 _REPORT_INTERVAL_SECONDS = 0.1
 
 
-@overload
-def run_to_completion[T](job: Job[T]) -> T: ...
-@overload
-def run_to_completion[R](job: Generator[Any, None, R]) -> R: ...
-def run_to_completion(job: Generator[Any, None, Any]) -> Any:
+def run_to_completion[R](job: Generator[Any, None, R | None]) -> R:
     """Return the result of `job`."""
-    value = None
+    value: Any = None
     while True:
         try:
             value = next(job)
         except StopIteration as stop:
-            return value if stop.value is None else stop.value
+            result: R = value if stop.value is None else stop.value
+            return result
 
 
 def limit_blas_threads[**P, T](function: Callable[P, Job[T]]) -> Callable[P, Job[T]]:

@@ -87,7 +87,7 @@ class Window:
         self._size = self.native.size
         self._initial_size = self._size
         self._full_screen = False
-        self._input_mapper = InputMapper()
+        self._input_mapper = InputMapper(app.profile.preferences)
         self._events: deque[pygame.Event] = deque()
         self._idle_seconds = 0.0
         self.is_exit_requested = False

@@ -1,12 +1,12 @@
 """Draws a `Corridor` over a scene. Its bands are where the center of the bird can be."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 import pygame
 from pygame import Surface
 
-from assets.palette import MUTED, TEXT
+from assets.palette import TEXT
 from game.app.render.scene import Scene
 from game.app.ui.canvas import Canvas
 from game.lab.analysis.corridor import Corridor
@@ -46,16 +46,6 @@ def draw_corridor(
             for edge in (upper, lower):
                 pygame.draw.lines(overlay, outline, False, edge, canvas.to_pixel_length(2))
     canvas.surface.blit(overlay, clip)
-
-
-def draw_legend(
-    canvas: Canvas, entries: Sequence[LegendEntry], left: float, top: float, row_height: float
-) -> None:
-    for row, (icon, color, name, meaning) in enumerate(entries):
-        y = top + row_height * row
-        canvas.draw_icon(icon, (left + 8, y + 8), 16, color)
-        canvas.draw_text(name, (left + 26, y), 13, face="bold")
-        canvas.draw_text(meaning, (left + 26, y + 17), 12, MUTED, width=226)
 
 
 def _find_nonempty_runs(intervals: IntArray) -> Iterator[slice]:

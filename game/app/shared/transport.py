@@ -144,7 +144,9 @@ class SeekableTransport(PlaybackTransport):
 
     def _draw_controls(self, ui: Widgets, row: Row) -> None:
         speeds_area = row.take_last(50 * len(self._speeds))
-        times = (format_clock(tick / TICKS_PER_SECOND) for tick in (self.tick, self.tick_count))
+        is_short = self.tick_count < 10 * TICKS_PER_SECOND
+        format_time = "{:.1f} s".format if is_short else format_clock
+        times = (format_time(tick / TICKS_PER_SECOND) for tick in (self.tick, self.tick_count))
         ui.canvas.draw_text(
             " / ".join(times), row.take_last(110), FontSize.SMALL, MUTED, anchor="center"
         )
