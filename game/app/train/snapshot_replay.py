@@ -165,4 +165,6 @@ class SnapshotReplay:
             participant.color = get_age_color(index, len(self.snapshots))
             participant.order = snapshot.info.step_count
             if snapshot is selected:
-                participant.name = self.format_age()
+                # The newest one's age lags the progress that a player sees beside it.
+                is_newest = snapshot is self.snapshots[-1]
+                participant.name = "Latest" if is_newest else self.format_age()
