@@ -1,3 +1,4 @@
+import pygame
 from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import asdict
@@ -14,8 +15,8 @@ SLIDER_MOVES = st.sampled_from(RULE_SLIDERS).flatmap(
 
 
 def open_custom_screen(open_window):
-    driver = open_window(screen="watch", difficulty="general")
-    driver.click_controls("Custom…")
+    driver = open_window(screen="play", difficulty="general")
+    driver.click_controls("General", "Custom…")
     return driver
 
 
@@ -56,7 +57,7 @@ def test_a_designed_course_is_saved_played_and_selected_after_a_restart(open_win
     driver.press_keys("return")
     expected = CustomRules("R&D <b>", GameRules(pipe_speed=6))
     assert load_rules(store.data_directory, "R&D <b>") == expected
-    assert driver.screen.playbacks[0].simulation.rules == expected.rules
+    assert driver.screen.simulation.rules == expected.rules
     assert open_window(screen="play").screen.simulation.rules == expected.rules
 
 
@@ -64,13 +65,15 @@ def test_an_impassable_course_cannot_be_used(open_window):
     driver = open_custom_screen(open_window)
     move_slider(driver, "Pipe speed", "left", 3)
     move_slider(driver, "Flap strength", "right", 8)
-    assert not {"Use this course", "Save", "Train an opponent"} & set(driver.captions)
+    assert "Use this course" not in driver.captions
+    driver.click_controls("More")
+    assert driver.captions == ["Cancel"]
 
 
 def test_saving_never_replaces_another_course(open_window, store):
     save_rules(store.data_directory, "first", GameRules(gravity=2))
     driver = open_custom_screen(open_window)
-    driver.click_controls("Save")
+    driver.click_controls("More", "Save")
     driver.fill_entry("Name", "FIRST")
     driver.press_keys("return")
     assert driver.screen_name == "NameDialog"
@@ -82,17 +85,16 @@ def test_a_dropped_file_is_added_and_can_be_deleted(open_window, store):
     driver.drop_files(SAMPLES_DIRECTORY / "rules-1.toml")
     driver.press_keys("return")
     assert load_rules(store.data_directory, "rules-1").rules.pipe_distance == 200
-    driver.click_controls("Delete", "Delete")
+    driver.click_controls("More", "Delete", "Delete")
     assert "rules-1" not in list_rules(store.data_directory)
 
 
 def test_one_button_trains_an_opponent_on_the_course(open_window, monkeypatch):
     requests = []
-    monkeypatch.setattr(
-        "game.app.menu.custom.open_training", lambda _, options, **__: requests.append(options)
-    )
     driver = open_custom_screen(open_window)
-    driver.click_controls("Moon", "Train an opponent")
+    monkeypatch.setattr(driver.app.training, "start_run", requests.append)
+    driver.click_controls("Moon", "More", "Train an opponent")
+    assert driver.screen_name == "TrainScreen"
     assert [(each.name, each.custom_rules.name) for each in requests] == [("Moon AI", "Moon")]
     assert driver.app.profile.variant.name == "Moon"
 
@@ -100,8 +102,16 @@ def test_one_button_trains_an_opponent_on_the_course(open_window, monkeypatch):
 def test_rules_from_a_file_are_saved_beside_a_course_of_the_same_name(open_window, store):
     existing = save_rules(store.data_directory, "mine", GameRules(pipe_speed=6))
     rules = GameRules(pipe_speed=5)
-    driver = open_window(screen="watch", custom_rules=CustomRules("mine", rules))
-    driver.click_controls("mine", "Save")
+    driver = open_window(screen="play", custom_rules=CustomRules("mine", rules))
+    driver.click_controls("mine", "Custom…", "More", "Save")
     driver.press_keys("return")
     assert load_rules(store.data_directory, "mine") == existing
     assert load_rules(store.data_directory, "mine 2").rules == rules
+
+
+def test_typing_replaces_the_suggested_name(open_window, store):
+    driver = open_custom_screen(open_window)
+    driver.click_controls("Use this course")
+    driver.post_event(pygame.TEXTINPUT, text="My Zoom")
+    driver.press_keys("return")
+    assert driver.app.profile.variant.name == "My Zoom"

@@ -3,7 +3,10 @@
 import pygame
 import pytest
 
-from saves.scores import open_scores
+from game.app.routes import Route
+from game.app.ui.key_bindings import resolve_keys
+from saves.preferences import KeyBindings
+from tests.helpers import SAMPLES_DIRECTORY
 
 
 @pytest.fixture
@@ -38,13 +41,15 @@ def test_only_non_latin_keys_map_by_position(driver, character, scancode, expect
 
 
 def test_azerty_keeps_its_own_m_and_period(open_window):
-    driver = open_window(screen="watch")
+    driver = open_window(screen="play")
+    driver.fast_forward(score=1, then_crash=True)
+    driver.press_keys("c")
     driver.press_physical_key(",", pygame.KSCAN_M)
     assert not driver.app.profile.preferences.muted
     driver.press_physical_key("m", pygame.KSCAN_SEMICOLON)
     assert driver.app.profile.preferences.muted
     driver.post_event(pygame.KEYDOWN, key=pygame.K_SEMICOLON, mod=pygame.KMOD_SHIFT, unicode=".")
-    assert driver.screen.paused
+    assert driver.screen.transport.is_paused
 
 
 @pytest.mark.parametrize("mod", [pygame.KMOD_LGUI, pygame.KMOD_LCTRL, pygame.KMOD_RALT])
@@ -62,7 +67,7 @@ def test_lock_keys_do_not_block_commands(driver):
     assert driver.screen.state == "paused"
 
 
-@pytest.mark.parametrize("key", ["up", "return", "space", "escape", "down", "left", "tab"])
+@pytest.mark.parametrize("key", ["up", "space", "escape", "down", "left", "tab"])
 def test_keys_during_grace_period_are_discarded(driver, key):
     while driver.screen.state == "running":
         driver.run_frames()
@@ -71,28 +76,14 @@ def test_keys_during_grace_period_are_discarded(driver, key):
     assert driver.screen.state == "over"
     driver.play_until_crash()
     assert driver.ui.focused_control.caption == "Again"
-    driver.press_keys("up")
-    assert driver.screen.state == "ready"
-
-
-def test_click_during_grace_period_does_not_press_side_button(open_window):
-    driver = open_window(screen="play", difficulty="easy")
-    position = driver.ui.controls[driver.captions.index("Hard")].rect.center
-    driver.press_keys("space")
-    while driver.screen.state == "running":
-        driver.run_frames()
-    driver.click_at(position)
-    assert driver.app.profile.variant.name == "easy"
 
 
 @pytest.mark.parametrize("key", ["space", "return"])
-def test_key_presses_focused_opponent_and_starts_no_race(open_window, key, store):
-    driver = open_window(screen="versus")
-    focus_control(driver, "Falcon")
-    driver.press_keys(key)
-    assert driver.screen.opponent.name == "Falcon"
-    assert driver.screen.state == "ready"
-    assert open_scores(store.data_directory, pytest.fail).read().versus == {}
+def test_key_presses_focused_setup_button_and_starts_no_game(open_window, key):
+    driver = open_window(screen="play")
+    focus_control(driver, "Moderate")
+    driver.press_keys(key, "down", key)
+    assert (driver.screen.variant.name, driver.screen.state) == ("hard", "ready")
     driver.press_keys(key)
     assert driver.screen.state == "running"
 
@@ -114,8 +105,97 @@ def test_focus_ring_of_moved_focus_survives_mouse_motion(open_window):
 
 
 def test_click_returns_focus_to_default_control(open_window):
-    driver = open_window(screen="watch")
+    driver = open_window(screen="practice")
     focus_control(driver, "Back")
-    driver.click_controls("Hard")
+    driver.click_controls("Hide the guide")
     driver.press_keys("space")
-    assert driver.screen.paused
+    assert driver.screen.state == "running"
+
+
+@pytest.mark.parametrize(
+    ("digit", "route"), list(zip("1234", ["PLAY", "VERSUS", "WATCH", "TRAIN"], strict=True))
+)
+def test_menu_items_are_one_key_away(open_window, digit, route):
+    driver, routes = open_window(), []
+    driver.app.open_screen = routes.append
+    driver.press_keys(digit)
+    driver.press_physical_key("&", pygame.KSCAN_1 + int(digit) - 1)  # as on AZERTY
+    assert routes == [Route[route]] * 2
+
+
+def test_rebound_keys_act_and_are_named_after_a_restart(open_window):
+    driver = open_window(screen="settings")
+    for caption, key in (("Space", "f"), ("P", "q"), ("C", "h"), ("M", "n")):
+        driver.click_controls(caption)
+        driver.press_keys(key)
+    driver = open_window(screen="play")
+    assert driver.has_text("Press F or click")
+    driver.press_keys("f", "p", "m")
+    assert (driver.screen.state, driver.app.profile.preferences.muted) == ("running", False)
+    driver.press_keys("q", "n")
+    assert (driver.screen.state, driver.app.profile.preferences.muted) == ("paused", True)
+    driver.press_keys("q")
+    driver.fast_forward(then_crash=True)
+    driver.press_keys("h")
+    assert driver.screen_name == "CoachScreen"
+
+
+@pytest.mark.parametrize(
+    ("first", "second"), [("Left", "Right"), ("Up", "Space"), ("Left Ctrl", "Keypad 0")]
+)
+def test_two_players_flap_with_their_bound_keys(open_window, first, second):
+    driver = open_window(screen="duel")
+    driver.app.profile.update_preferences(keys=KeyBindings(first, second))
+    driver.press_keys(second, mod=pygame.KMOD_LCTRL)
+    assert [player.flap_pending for player in driver.screen.players] == [False, True]
+    assert driver.has_text(f"Press {first}")
+    driver.press_keys(first, mod=pygame.KMOD_LCTRL)
+    assert driver.screen.state == "running"
+
+
+def test_key_dialog_refuses_a_menu_key_and_swaps_a_used_one(open_window):
+    driver = open_window(screen="settings")
+    driver.click_controls("P")
+    driver.press_keys("down")
+    assert driver.has_text("“Down” is needed for the menus")
+    driver.press_keys("m")
+    assert driver.app.profile.preferences.keys == KeyBindings(pause="M", mute="P")
+    assert not driver.app.profile.preferences.muted
+    driver.click_controls("Space")
+    driver.press_keys("c")
+    assert driver.has_text("C is in use for Coach")
+    driver.press_keys("escape")
+    driver.click_controls("Reset the keys")
+    assert driver.app.profile.preferences.keys == KeyBindings()
+
+
+@pytest.mark.parametrize(
+    ("keys", "expected"),
+    [
+        ('{"pause": "escape"}', "“Escape” is needed"),
+        ('{"mute": "Return"}', "“Return” is needed"),
+        ('{"flap": "Spacebar"}', "no key called 'Spacebar'"),
+        ('{"flap": ""}', "no key called ''"),
+        (r'{"flap": "\u0000"}', "no key called"),
+        ('{"flap": "p"}', "flap and pause share P"),
+    ],
+)
+def test_unusable_keys_in_the_file_are_reported_and_replaced(
+    open_window, data_directory, keys, expected
+):
+    data_directory.mkdir(exist_ok=True)
+    (data_directory / "settings.json").write_text(f'{{"format": 2, "keys": {keys}}}')
+    driver = open_window()
+    assert driver.has_text(expected)
+    assert (
+        resolve_keys(driver.app.profile.preferences.keys).codes == resolve_keys(KeyBindings()).codes
+    )
+
+
+def test_format_2_settings_open(open_window, data_directory):
+    data_directory.mkdir(exist_ok=True)
+    (SAMPLES_DIRECTORY / "settings-2.json").copy(data_directory / "settings.json")
+    preferences = open_window().app.profile.preferences
+    assert (preferences.volume, preferences.technical_details) == (40, True)
+    expected = [pygame.K_LSHIFT, pygame.K_KP_0, pygame.K_q, pygame.K_c, pygame.K_F2]
+    assert list(resolve_keys(preferences.keys).codes.values()) == expected

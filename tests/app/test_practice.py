@@ -1,7 +1,7 @@
 import pytest
 
-from game.app.play.coach import open_coach
 from game.app.play.practice import PracticeScreen
+from game.app.routes import Route
 from game.lab.analysis.crash_analysis import RETRY_LEAD_TICKS
 from game.world.episode import Episode, EpisodeSpec
 from game.world.modes import MARATHON_STAGES, create_marathon_spec
@@ -20,7 +20,7 @@ def play_episode(spec, max_score):
 
 
 def show_coach(driver, episode):
-    open_coach(driver.app, episode)
+    driver.app.open_screen(Route.COACH, episode)
     driver.run_frames()
 
 
@@ -35,9 +35,9 @@ def test_retry_waits_before_the_mistake_and_enters_no_records(open_window, trunc
     assert 0 < start_tick <= analysis.start_tick + analysis.last_viable_index - RETRY_LEAD_TICKS
     driver.run_frames(20)
     assert practice.episode.actions == episode.actions[:start_tick]
-    assert driver.has_text("Flap when you are ready")
+    assert practice.state == "ready"
 
-    driver.click_controls("Full")
+    driver.click_controls("Speed: 60%", "Full")
     driver.play_until_score(episode.score + 1)
     assert practice.episode.actions[: start_tick + 1] == episode.actions[: start_tick + 1]
     driver.play_until_crash()

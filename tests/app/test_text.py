@@ -3,7 +3,9 @@
 import pygame
 import pytest
 
+from assets import fonts
 from assets.palette import TEXT
+from game.app.shared.dialogs import NameDialog
 from game.app.ui import text_layout
 from game.app.ui.text_entry import MAX_LENGTH
 
@@ -14,12 +16,12 @@ PERSIAN_WITH_ZWNJ = "می\u200cپرم"
 
 @pytest.fixture
 def driver(open_window, monkeypatch):
-    """A driver on the Train screen, with the name selected and a private clipboard."""
+    """A driver on a dialog, with its suggested name selected, and a private clipboard."""
     driver = open_window()
     driver.clipboard = ""
     monkeypatch.setattr("pygame.scrap.get_text", lambda: driver.clipboard)
-    driver.click_controls("Train", "Name")
-    driver.press_keys("a", mod=pygame.KMOD_CTRL)
+    driver.app.open_screen(NameDialog, "Name it", "my-agent", "Save", print)
+    driver.run_frames(2)
     return driver
 
 
@@ -120,3 +122,38 @@ def test_paragraph_with_rtl_name_wraps(driver):
     line = text_layout.render_paragraph(text, 14, TEXT, 1000, centered=False)
     wrapped = text_layout.render_paragraph(text, 14, TEXT, 150, centered=False)
     assert wrapped.height == 3 * line.height
+
+
+def count_missing_glyphs(text, face="body"):
+    """Count the characters that the font of their run draws as its placeholder."""
+    count = 0
+    for run in text_layout.layout_line(text, face, 30):
+        images = (run.font.render(each, False, TEXT) for each in "\uffff" + run.text)
+        placeholder, *glyphs = (pygame.image.tobytes(image, "P") for image in images)
+        count += glyphs.count(placeholder)
+    return count
+
+
+@pytest.mark.parametrize("face", ["body", "display"])
+@pytest.mark.parametrize("text", ["새とり小鸟", "ქართული abc", "किताब", "’…·–“”×⅓¼−"])
+def test_bundled_fonts_cover_mixed_scripts(driver, text, face):
+    assert count_missing_glyphs(text, face) == 0
+
+
+@pytest.mark.parametrize("text", ["นกน้อย", "பறவை", "পাখি", "ወፍ", "Թռչուն", "ދޫނި"])
+def test_other_scripts_use_a_system_font(driver, text):
+    if not pygame.font.match_font("notosansthai"):
+        pytest.skip("needs the Noto fonts, such as Debian's fonts-noto-core")
+    assert count_missing_glyphs(f"Delete {text} 2?") == 0
+
+
+def test_character_that_no_font_has_is_drawn_as_a_placeholder(driver, monkeypatch):
+    monkeypatch.setattr(fonts, "_list_system_fonts", lambda *_: [__file__])
+    assert count_missing_glyphs("a\U00013000b") == 1
+
+
+def test_conjunct_is_shaped_beside_latin_text(driver):
+    def measure(text):
+        return text_layout.measure_line(f"Name {text}", "body", 40)
+
+    assert measure("क्ष") < measure("क्\u200cष") - 10

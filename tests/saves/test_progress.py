@@ -1,4 +1,5 @@
 from datetime import date, timedelta
+from itertools import permutations
 from pathlib import Path
 
 import pytest
@@ -27,3 +28,11 @@ def test_version_1_sample_opens_whole(tmp_path):
         daily_best={"2027-01-07": 12, "2027-01-08": 3},
         longest_streak=2,
     )
+
+
+@pytest.mark.parametrize("days", list(permutations((10, 11, 12))))
+def test_longest_streak_does_not_depend_on_the_order_of_play(days):
+    progress = PlayerProgress()
+    for day in days:
+        progress.add_daily_score(date(2027, 1, day), 1)
+    assert progress.longest_streak == 3

@@ -1,6 +1,6 @@
-"""Measures and renders text that mixes left-to-right and right-to-left scripts.
+"""Measures and renders text that mixes scripts and directions.
 
-SDL_ttf shapes one font in one direction per call, so a line is split into runs. The base
+SDL_ttf shapes one font, script and direction per call, so a line is split into runs. The base
 direction is always left-to-right, as the UI is in English. Sizes are in pixels.
 """
 
@@ -17,8 +17,11 @@ from assets import fonts
 from assets.fonts import FontFace
 
 _JOINERS = "\u200c\u200d"  # zero width, but part of the spelling in Persian and Indic scripts
+# ISO 15924 codes of the scripts that need no shaping rules of their own, and so can share a run.
+_UNSHAPED_SCRIPTS = {"Zyyy", "Zinh", "Latn", "Grek", "Cyrl", "Hani", "Hira", "Kana", "Hang"}
+_LATIN_TEXT = re.compile("[\x00-\xff\u2010-\u2026\u2153\u2212]*")  # all that the UI itself writes
 _FULL_WIDTH_SPACE = "\u3000"
-_RTL_LETTERS = "\u0590-\u065f\u066a-\u06ef\u06fa-\u06ff"
+_RTL_LETTERS = "\u0590-\u065f\u066a-\u06ef\u06fa-\u08ff\ufb1d-\ufdff\ufe70-\ufefc"
 # Neutral characters and numbers that follow a right-to-left letter take its direction
 # (Unicode Standard Annex 9, rules N1 and I1). The digits of a number stay left-to-right.
 _RTL_SPAN = re.compile(rf"[{_RTL_LETTERS}](?:[\W_]*?[{_RTL_LETTERS}\d])*[{_JOINERS}]*")
@@ -60,12 +63,13 @@ def layout_line(text: str, face: FontFace, size: int) -> tuple[TextRun, ...]:
     """Return the runs of sanitized `text` from left to right. There is at least one."""
     runs = []
     left = 0
-    for start, end, is_rtl in _split_runs(text):
-        substring = text[start:end]
-        font = fonts.load_font(fonts.get_font_path(substring, face), size, is_rtl)
-        width = font.size(substring)[0]
-        runs.append(TextRun(substring, start, font, is_rtl, left, width))
-        left += width
+    for start, end, is_rtl in _split_by_direction(text):
+        parts = _split_by_font(text, start, end, face)
+        for index, substring, path, script in reversed(parts) if is_rtl else parts:
+            font = fonts.load_font(path, size, is_rtl, script)
+            width = font.size(substring)[0]
+            runs.append(TextRun(substring, index, font, is_rtl, left, width))
+            left += width
     return tuple(runs)
 
 
@@ -89,9 +93,9 @@ def render_line(text: str, face: FontFace, size: int, color: str) -> Surface:
     runs = layout_line(text, face, size)
     # SDL_ttf raises on non-empty text of zero width.
     images = [run.font.render(run.text if run.width else "", True, color) for run in runs]
-    if not _RTL_SPAN.search(text):
+    if _is_plain(runs):
         return images[0]
-    # The Arabic font is much taller than the others, so the baseline follows the Latin font.
+    # Some fonts are much taller than others, so the baseline follows the Latin font.
     latin_font = fonts.load_font(fonts.get_font_path("", face), size)
     height = max(image.height for image in images)
     baseline = (height - latin_font.get_height()) // 2 + latin_font.get_ascent()
@@ -102,8 +106,8 @@ def render_line(text: str, face: FontFace, size: int, color: str) -> Surface:
 
 
 def render_paragraph(text: str, size: int, color: str, width: int, centered: bool) -> Surface:
-    if not _RTL_SPAN.search(text):
-        (run,) = layout_line(text, "body", size)
+    if _is_plain(runs := layout_line(text, "body", size)):
+        (run,) = runs
         run.font.align = pygame.FONT_CENTER if centered else pygame.FONT_LEFT
         return run.font.render(text if run.width else "", True, color, wraplength=width)
     lines = [render_line(line, "body", size, color) for line in _wrap_lines(text, size, width)]
@@ -115,7 +119,38 @@ def render_paragraph(text: str, size: int, color: str, width: int, centered: boo
     return paragraph
 
 
-def _split_runs(text: str) -> Iterator[tuple[int, int, bool]]:
+def _is_plain(runs: tuple[TextRun, ...]) -> bool:
+    return len(runs) == 1 and not runs[0].is_rtl
+
+
+def _split_by_font(
+    text: str, start: int, end: int, face: FontFace
+) -> list[tuple[int, str, str, str]]:
+    """Return `(start, substring, font path, script)` of each part of `text[start:end]`."""
+    span = text[start:end]
+    preferred_path = fonts.get_font_path(span, face)
+    if _LATIN_TEXT.fullmatch(span):
+        return [(start, span, preferred_path, "")]
+    # Imported here, as it would add 15 ms to every launch.
+    from fontTools.unicodedata import script as get_script  # type: ignore[import-untyped]
+
+    starts: list[tuple[int, str, str]] = []
+    for index, character in enumerate(span, start):
+        path = fonts.find_glyph_font(character, preferred_path, face)
+        script = get_script(character)
+        if starts and (script == "Zinh" or (script == "Zyyy" and path == starts[-1][1])):
+            continue  # combining marks, joiners and punctuation belong to the preceding letter
+        script = "" if script in _UNSHAPED_SCRIPTS else script
+        if not starts or starts[-1][1:] != (path, script):
+            starts.append((index, path, script))
+    ends = [*(index for index, *_ in starts[1:]), end]
+    return [
+        (index, text[index:stop], path, script)
+        for (index, path, script), stop in zip(starts, ends, strict=True)
+    ]
+
+
+def _split_by_direction(text: str) -> Iterator[tuple[int, int, bool]]:
     """Yield `(start, end, is_rtl)` of each run in visual order."""
     index = 0
     for span in _RTL_SPAN.finditer(text):
