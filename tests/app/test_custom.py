@@ -21,9 +21,8 @@ def open_custom_screen(open_window):
 
 
 def move_slider(driver, caption, key, press_count):
-    for _ in driver.captions:
-        if driver.ui.focused_control.caption != caption:
-            driver.press_keys("tab")
+    driver.screen.focus = driver.ui.controls[driver.captions.index(caption)].key
+    driver.run_frames()
     driver.press_keys(*[key] * press_count)
     driver.wait_until(lambda: driver.screen.check.rules == driver.screen.rules)
     driver.run_frames()

@@ -19,6 +19,16 @@ def play_episode(spec, max_score):
     return episode
 
 
+def follow_corridor(practice, score):
+    while practice.score < score:
+        tracker = practice._tracker
+        first, last = tracker.corridor.flap_intervals[practice.tick_count - tracker.start_tick]
+        if max(first, min(last - 12, 300)) <= practice.bird.y <= last:
+            practice.request_flap()
+        practice.step()
+        assert not practice.episode.crashed
+
+
 def show_coach(driver, episode):
     driver.app.open_screen(Route.COACH, episode)
     driver.run_frames()
@@ -33,14 +43,15 @@ def test_retry_waits_before_the_mistake_and_enters_no_records(open_window, trunc
     practice = driver.screen
     start_tick = practice.tick_count
     assert 0 < start_tick <= analysis.start_tick + analysis.last_viable_index - RETRY_LEAD_TICKS
-    driver.run_frames(20)
+    practice.update(0.4)
     assert practice.episode.actions == episode.actions[:start_tick]
     assert practice.state == "ready"
 
     driver.click_controls("Speed: 60%", "Full")
-    driver.play_until_score(episode.score + 1)
+    driver.press_keys("space")
+    follow_corridor(practice, episode.score + 1)
     assert practice.episode.actions[: start_tick + 1] == episode.actions[: start_tick + 1]
-    driver.play_until_crash()
+    driver.fast_forward(then_crash=True)
     assert driver.has_text("You made it!")
     driver.click_controls("Try again")
     assert (practice.state, practice.tick_count) == ("ready", start_tick)
@@ -55,10 +66,10 @@ def test_practice_is_slower_and_its_retries_do_not_stack_screens(open_window):
     driver.app.navigator.open_screen(practice := PracticeScreen(driver.app))
     driver.run_frames()
     driver.press_keys("-", "-", "space")
-    driver.run_frames(50)
+    practice.update(50 / 60)
     assert practice.tick_count == pytest.approx(0.4 * 25, abs=1.5)
     driver.press_keys("=", "=", "=")
-    driver.play_until_crash()
+    driver.fast_forward(then_crash=True)
     assert [entry.mode for entry in driver.app.recordings.list_entries()] == ["practice"]
     driver.click_controls("What went wrong?", "Retry from here")
     assert driver.app.navigator.screens[1:] == [practice]
@@ -74,13 +85,7 @@ def test_retry_crosses_a_marathon_stage(open_window):
     practice = driver.screen
     assert (practice.episode.stage_index, practice.episode.spec) == (0, episode.spec)
     driver.press_keys("space")
-    while practice.score <= episode.score:
-        tracker = practice._tracker
-        first, last = tracker.corridor.flap_intervals[practice.tick_count - tracker.start_tick]
-        if max(first, min(last - 12, 300)) <= practice.bird.y <= last:
-            practice.request_flap()
-        practice.step()
-        assert not practice.episode.crashed
+    follow_corridor(practice, episode.score + 1)
     assert practice.episode.stage_index == 1
     driver.run_frames()
     assert driver.has_text("You made it!")

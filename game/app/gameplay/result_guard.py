@@ -3,6 +3,7 @@
 import math
 
 _MIN_VISIBLE_SECONDS = 0.5
+_DOUBLE_PRESS_SECONDS = 0.35
 _IDLE_SECONDS = 0.8  # longer than the interval between flaps in level flight
 _MAX_BLOCKING_SECONDS = 3.0
 
@@ -28,7 +29,7 @@ class ResultGuard:
     def record_flap(self) -> bool:
         """Return whether this flap dismisses the result: after a pause, or as a double press."""
         interval, age = self._time - self._flap_time, self.seconds_since_end
-        is_double_press = interval < self._flap_interval / 2 and interval < age
+        is_double_press = interval < min(self._flap_interval / 2, _DOUBLE_PRESS_SECONDS, age)
         self._flap_time, self._flap_interval = self._time, interval
         return (
             min(interval, age) >= _IDLE_SECONDS
