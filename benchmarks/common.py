@@ -116,9 +116,6 @@ def measure_pipes_per_crash(
     return compute_pipes_per_crash(*totals), format_pipes_per_crash(*totals)
 
 
-measure_skill = measure_pipes_per_crash
-
-
 def _add_if_new(record: RunRecord, checkpoint: Checkpoint) -> None:
     previous = record.get_best()
     if previous is None or previous.metadata.step_count != checkpoint.metadata.step_count:

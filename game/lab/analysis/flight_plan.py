@@ -1,5 +1,0 @@
-"""The former name of `trajectory`."""
-
-from game.lab.analysis.trajectory import plan_trajectory
-
-plan_flight = plan_trajectory
