@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
-from pygame import FRect
+from pygame import FRect, Surface
 
 from assets.palette import GOLD, INSET
 from game.app.core.app import Screen
@@ -40,6 +40,7 @@ class TrainingMonitor:
         self.view = SnapshotView(screen, run.name)
         self.comparison_task: summary.ComparisonTask | None = None
         self._has_ended = False
+        self._charts_cache: tuple[object, Surface] | None = None  # a key and its image
 
     def update(self, seconds: float) -> None:
         self.view.update(seconds)
@@ -138,17 +139,24 @@ class TrainingMonitor:
         return column.rest
 
     def _draw_charts(self, canvas: Canvas, area: FRect) -> None:
+        """Three charts would take a third of every frame, so they are drawn once per change."""
         progress, column = self.run.job.last_value, Column(area)
-        build = partial(learning_curves.build_chart, runs={"": progress.curve if progress else ()})
+        curve, reference_line = progress.curve if progress else (), self._get_reference_line()
+        key, rect = (canvas, curve, reference_line), canvas.to_pixel_rect(area)
+        if self._charts_cache and self._charts_cache[0] == key:
+            canvas.surface.blit(self._charts_cache[1], rect)
+            return
+        build = partial(learning_curves.build_chart, runs={"": curve})
         # An offline run does not explore.
         charts = (
             [build("loss")] if progress and progress.dataset else [build("epsilon"), build("loss")]
         )
         cells = Row(column.take_last(_LOWER_CHART_HEIGHT)).split_evenly(len(charts))
-        charts.append(build("score", reference_line=self._get_reference_line()))
+        charts.append(build("score", reference_line=reference_line))
         for cell, chart in zip([*cells, column.rest], charts, strict=True):
             canvas.draw_panel(cell)
             chart.draw(canvas, inset_rect(cell, 10))
+        self._charts_cache = key, canvas.surface.subsurface(rect).copy()
 
     def _get_reference_line(self) -> tuple[str, float] | None:
         replay, progress = self.view.replay, self.run.job.last_value

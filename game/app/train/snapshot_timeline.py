@@ -49,7 +49,7 @@ def draw_placeholder(canvas: Canvas, panel: FRect, icon: str, text: str) -> None
 def draw_introduction(canvas: Canvas, heading: str, has_map: bool) -> FRect:
     """Draw beside the field, or beside its map, and return the area below."""
     column = Column(SIDE_PANEL if has_map else BESIDE_FIELD)
-    panel = column.take(144 if has_map else 88)
+    panel = column.take(136 if has_map else 88)
     canvas.draw_panel(panel)
     lines = Column(panel, gap=4, padding=PADDING)
     canvas.draw_text(heading, lines.take(26), FontSize.HEADING, face="display")
