@@ -12,23 +12,17 @@ from game.app.menu.screen import MenuScreen
 from game.app.shared.file_dialog import FileDialog
 from game.lab.recordings import write_recordings
 from game.lab.rival.levels import Rival
+from tests.app.click_paths import SCREEN_PATHS
 from tests.world.flights import record_flight
 
 EVENT_COUNT = int(os.environ.get("FLAPPY_RANDOM_EVENTS", 750))
-EVENTS_PER_ROUTE = 50
+EVENTS_PER_ROUTE = 25
 KEYS = [
     *["up", "down", "left", "right", "tab", "return", "space", "escape", "backspace", "delete"],
     *["page up", "page down", "home", "end", "p", "c", "m", ".", ",", "=", "-", "f11"],
 ]
 TEXTS = ["a", "é", "小", "ش", "😀", "7", "1e9", " ", "<b>", "&", "\0", "\u200b", "\u0301", "CON"]
-ROUTES = [
-    (),
-    ("Play",),
-    ("Versus", "Rival"),
-    *[("Play", mode) for mode in ("Marathon", "Daily", "Two players", "Practice", "Birds")],
-    *[(screen,) for screen in ("History", "Versus", "Watch", "Train", "Agents", "Settings")],
-    ("History", "Replay"),
-]
+ROUTES = [*SCREEN_PATHS, ("Versus", "Against Chick", "Rival"), ("History", "Replay")]
 SIZES = [(800, 500), (1056, 660), (801, 777), (1366, 500)]
 
 
@@ -70,6 +64,9 @@ def test_random_input_raises_no_exception(open_window, add_user_agent, tmp_path,
     def follow_route(route):
         """Random clicks alone would seldom get this far from the menu."""
         driver.app.navigator.close_all_screens()
+        driver.app.profile.select_variant("moderate", "standard")
+        driver.app.profile.update_preferences(technical_details=False, keys={})
+        driver.app.profile.scores.versus.clear()
         driver.app.navigator.open_screen(MenuScreen(driver.app))
         driver.drop_files(friend_path)
         driver.wait_until(lambda: driver.screen_name == "GhostRaceScreen")
@@ -105,6 +102,6 @@ def test_random_input_raises_no_exception(open_window, add_user_agent, tmp_path,
             driver.app.navigator.open_screen(MenuScreen(driver.app))
             driver.run_frames()
         visit_counts[driver.screen_name] += 1
-    expected = ("Play", "Versus", "Watch", "Train", "Agents", "Settings", "Coach", "Rival")
+    expected = ("Play", "Versus", "Watch", "Train", "Agents", "Settings", "Coach", "Agent")
     expected += ("Marathon", "Daily", "Duel", "Practice", "Birds", "History", "Replay", "GhostRace")
     assert {f"{name}Screen" for name in expected} <= set(visit_counts)

@@ -15,6 +15,8 @@ pytestmark = pytest.mark.skipif(
     not (shutil.which("Xvfb") and shutil.which("xdotool")), reason="needs Xvfb and xdotool"
 )
 
+SETTINGS_POSITION, NIGHT_POSITION = (153, 573), (558, 276)  # at the default size
+
 
 @pytest.fixture
 def display(monkeypatch):
@@ -50,15 +52,20 @@ def test_race_click_and_resize_under_x11(display, tmp_path, store):
             run_xdotool("key", "Down", "Return", "space")
             wait_until(lambda: open_scores(store.data_directory, pytest.fail).read().versus)
 
-            def select_hard():
-                """Clicks are discarded during the grace period, so this is retried."""
-                run_xdotool("mousemove", "--window", window, 987, 408, "click", 1)
-                return load_settings().difficulty == "hard"
+            def click_at(x, y):
+                run_xdotool("mousemove", "--window", window, x, y, "click", 1)
 
-            wait_until(select_hard)
+            def open_settings_and_select_night():
+                """Esc is discarded just after a crash, so this is retried."""
+                run_xdotool("key", "Escape")
+                click_at(*SETTINGS_POSITION)
+                click_at(*NIGHT_POSITION)
+                return load_settings().sky == "night"
+
+            wait_until(open_settings_and_select_night)
 
             run_xdotool("windowsize", "--sync", window, 900, 600)
-            run_xdotool("key", "Escape", *["Tab"] * 6, "Return")
+            run_xdotool("key", "Escape", *["Tab"] * 7, "Return")
             assert app.wait(60) == 0, app.stderr.read()
         finally:
             app.kill()

@@ -1,73 +1,59 @@
 import os
+import pkgutil
 import subprocess
 import sys
 
 import pygame
 import pytest
 
+from game.app.core.training_run import TensorFlowPreloader
+from game.app.routes import Route
 from game.app.ui import focus
 from game.app.window import MIN_WINDOW_SIZE
-
-# The click sequence from the menu to each screen.
-ROUTES = [
-    (),
-    ("Play",),
-    ("Play", "Marathon"),
-    ("Play", "Daily"),
-    ("Play", "Two players"),
-    ("Play", "Practice"),
-    ("Play", "Birds"),
-    ("History",),
-    ("Versus",),
-    ("Versus", "Another agent…"),
-    ("Watch",),
-    ("Watch", "Side by side"),
-    ("Train",),
-    ("Train", "More options"),
-    ("Agents",),
-    ("Agents", "Compare"),
-    ("Settings",),
-]
+from tests.app.click_paths import SCREEN_PATHS
 
 
-@pytest.mark.parametrize("route", ROUTES, ids=str)
-def test_tab_reaches_every_control_and_escape_returns_to_menu(open_window, route):
+@pytest.fixture(params=SCREEN_PATHS, ids=" > ".join)
+def driver(request, open_window, monkeypatch):
+    """On each screen in turn."""
+    monkeypatch.setattr(TensorFlowPreloader, "ensure_started", lambda self: None)
     driver = open_window()
-    driver.click_controls(*route)
+    driver.resize_window(MIN_WINDOW_SIZE)
+    driver.click_controls(*request.param)
+    return driver
+
+
+@pytest.mark.parametrize("route", Route, ids=lambda route: route.name)
+def test_every_route_resolves(route):
+    assert callable(pkgutil.resolve_name(route))
+
+
+def test_keyboard_reaches_every_control_and_returns_to_the_menu(driver):
+    rects = [control.rect for control in driver.ui.controls]
+    pending = [driver.ui.controls.index(driver.ui.focused_control)]
+    for index in pending:
+        directions = "up", "down", "left", "right"
+        pending += {focus.find_next_index(rects, index, each) for each in directions} - {*pending}
+    assert len(pending) == len(rects)
+
     reached = set()
     for _ in driver.captions:
         driver.press_keys("tab")
         reached.add(driver.ui.focused_control.key)
     assert reached == {control.key for control in driver.ui.controls}
-    driver.press_keys("escape", "escape")
+    driver.press_keys(*["escape"] * (len(driver.app.navigator.screens) - 1))
     assert driver.screen_name == "MenuScreen"
 
 
-@pytest.mark.parametrize("route", ROUTES, ids=str)
-def test_arrows_alone_reach_every_control(open_window, route):
-    driver = open_window()
-    driver.click_controls(*route)
-    rects = [pygame.Rect(control.rect) for control in driver.ui.controls]
-    reached = {driver.ui.controls.index(driver.ui.focused_control)}
-    for _ in rects:
-        reached |= {
-            focus.find_next_index(rects, index, direction)
-            for index in reached
-            for direction in ("up", "down", "left", "right")
-        }
-    assert len(reached) == len(rects)
-
-
-@pytest.mark.parametrize("size", [MIN_WINDOW_SIZE, (1366, 700), (900, 1100)])
-def test_every_screen_fits_the_window(open_window, truncated_lines, size):
-    driver = open_window()
-    driver.resize_window(size)
-    for route in ROUTES:
-        driver.click_controls(*route)
-        rects = [pygame.Rect(control.rect) for control in driver.ui.controls]
-        assert all(pygame.Rect((0, 0), size).contains(rect) for rect in rects), route
-        assert all(len(rect.collidelistall(rects)) == 1 for rect in rects), route
-        driver.press_keys("escape", "escape")
+def test_everything_fits_the_window_and_no_notification_covers_a_control(truncated_lines, driver):
+    for size in (MIN_WINDOW_SIZE, (1366, 700), (900, 1100)):
+        driver.app.notifications.show_message("Saved the last 30 seconds as flappy-12-pipes.gif.")
+        driver.resize_window(size)
+        rects = [control.rect for control in driver.ui.controls]
+        assert all(pygame.Rect((0, 0), size).contains(rect) for rect in rects)
+        assert all(len(rect.collidelistall(rects)) == 1 for rect in rects)
+        notification = driver.app.notifications.items[-1]
+        assert not driver.ui.canvas.to_pixel_rect(notification.rect).collidelistall(rects)
     assert not {line for line in truncated_lines if "données" not in line}
 
 
@@ -155,7 +141,7 @@ def test_the_window_never_imports_tensorflow():
 import sys
 from tests.app.driver import Driver
 driver = Driver()
-for screen in ("Play", "Versus", "Watch", "Train", "Agents"):
+for screen in ("Play", "Versus", "Watch", "Train", "Your AIs"):
     driver.click_controls(screen, "Back")
 print("tensorflow" in sys.modules)
 """

@@ -17,17 +17,26 @@ STATISTIC_HEIGHT = 46
 TRAINING_BADGE = Row(HEADER).take_last(200)
 
 
+def find_fitting_size(
+    canvas: Canvas, text: str, width: float, max_size: int = FontSize.TITLE
+) -> int:
+    """Return the largest `FontSize` up to `max_size` at which `text` fits, in the display face."""
+    sizes = (size for size in reversed(FontSize) if FontSize.SMALL <= size <= max_size)
+    fitting = (size for size in sizes if canvas.measure_text_width(text, size, "display") < width)
+    return next(fitting, FontSize.SMALL)
+
+
 def draw_header(ui: Widgets, app: App, title: str, is_over_scenery: bool = False) -> Row:
     """Draw Back and `title`, and return the rest of the header's row."""
     row = Row(HEADER)
     ui.draw_button(row.take(84), "Back", app.navigator.close_screen, icon="left")
-    width = min(ui.canvas.measure_text_width(title, FontSize.TITLE, "display"), HEADER.w / 2)
-    area = row.take(width + 16)
+    size = find_fitting_size(ui.canvas, title, HEADER.w / 2)
+    area = row.take(min(ui.canvas.measure_text_width(title, size, "display"), HEADER.w / 2) + 16)
     ui.reserved_areas.append(area)
     if is_over_scenery:
-        ui.canvas.draw_headline(title, area, FontSize.TITLE)
+        ui.canvas.draw_headline(title, area, size)
     else:
-        ui.canvas.draw_text(title, area, FontSize.TITLE, face="display", anchor="center")
+        ui.canvas.draw_text(title, area, size, face="display", anchor="center")
     if app.training.is_running and not app.navigator.top.shows_training:
         row.take_last(TRAINING_BADGE.w)
     return row
@@ -80,9 +89,7 @@ def draw_statistic(canvas: Canvas, name: str, value: str, area: FRect, color: st
     """Draw `value` under the label `name`, in the largest size that fits. See STATISTIC_HEIGHT."""
     column = Column(area, gap=0)
     draw_label(canvas, name, column.take(14))
-    for size in (FontSize.TITLE, FontSize.HEADING, FontSize.LARGE, FontSize.BODY):
-        if canvas.measure_text_width(value, size, "display") < area.w:
-            break
+    size = find_fitting_size(canvas, value, area.w)
     canvas.draw_text(value, column.take(STATISTIC_HEIGHT - 14), size, color, "display")
 
 
