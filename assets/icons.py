@@ -32,7 +32,6 @@ _STROKED_PATHS = {
     "film": "M-9 -7H9V7H-9ZM-2 -2L2 0L-2 2Z",
     "bird": "M-9 0a8 7 0 1 0 16 0a8 7 0 1 0 -16 0M7 -1L11 1L7 3M2.5 -2V-1.8M-5 1H-2",
     "medal": "M-6 4a6 6 0 1 0 12 0a6 6 0 1 0 -12 0M-6 -10L-2 -2M6 -10L2 -2",
-    "more": "M-7 0h.1M0 0h.1M7 0h.1",
     "restart": "M7 3A7.5 7.5 0 1 1 5 -5.5M7 -9V-3H1",
 }
 _FILLED_PATHS = {

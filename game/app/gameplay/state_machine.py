@@ -148,7 +148,7 @@ class GameplayScreen(Screen):
         background_area = FRect(canvas.window_rect.x, FIELD.y, canvas.window_rect.w, FIELD.h)
         self.scene.draw(canvas, FIELD, self.get_render_state(), background_area)
         ui.reserved_areas.append(FIELD)
-        if not self.is_result_visible:
+        if not (self.is_result_visible or self.countdown_seconds):
             draw_score(canvas, FIELD, self.score)
 
     def draw_side_panel(self, ui: Widgets, area: FRect) -> None:

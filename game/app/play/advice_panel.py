@@ -10,7 +10,7 @@ from game.app.ui.canvas import Canvas
 from game.app.ui.layout import GAP, Column, FontSize, Row
 from game.lab.analysis.advice import Advice
 
-LEGEND_ROW_HEIGHT = 40
+LEGEND_ROW_HEIGHT = 38
 
 
 def measure_advice_height(canvas: Canvas, advice: Advice, width: float) -> float:

@@ -9,7 +9,7 @@ from game.app.ui.commands import Command
 from game.app.ui.layout import PADDING, Column, FontSize, Row
 from game.app.ui.scroll_list import ScrollList
 from game.app.ui.widgets import Widgets
-from game.lab.achievements import MEDAL_THRESHOLDS, find_scored_variants, get_medal
+from game.lab.achievements import MEDAL_THRESHOLDS, find_scored_variants
 
 _MAX_ROW_COUNT, _ROW_HEIGHT = 7, 40
 
@@ -53,7 +53,6 @@ class BestScoresDialog(Dialog):
             name, score = self.rows[index]
             canvas.draw_panel(area, INSET, 8)
             row = Row(area.inflate(-PADDING, 0))
-            draw_medal(canvas, get_medal(score), row.take(28), 28)
             score_area = row.take_last(110)
             canvas.draw_text(f"{score:,}", score_area, FontSize.LARGE, GOLD, "display", "midright")
             canvas.draw_text(name, row.rest)

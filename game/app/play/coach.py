@@ -36,7 +36,7 @@ from game.world import rules
 from game.world.episode import Episode
 from game.world.rules import IntArray
 
-_MAIN_COLUMN, _SIDE_COLUMN = (Column(area, 12) for area in Row(CONTENT, 12).split(620, 288))
+_MAIN_COLUMN, _SIDE_COLUMN = (Column(area, 12) for area in Row(CONTENT, 12).split(5, 3))
 _TRANSPORT_AREA, _FIELD = _MAIN_COLUMN.take_last(BUTTON_HEIGHT), _MAIN_COLUMN.rest
 _ACTION_AREA, _SIDE_PANEL = _SIDE_COLUMN.take_last(BUTTON_HEIGHT), _SIDE_COLUMN.rest
 _SPEEDS = (1 / 3, 1)

@@ -103,8 +103,8 @@ def _map_key(event: pygame.Event, action: KeyAction | None) -> Command | None:
 
 
 class InputMapper:
-    def __init__(self, preferences: UserPreferences | None = None) -> None:
-        self._preferences = preferences or UserPreferences()
+    def __init__(self, preferences: UserPreferences) -> None:
+        self._preferences = preferences
         controller.init()
         self._gamepads: list[controller.Controller] = []  # only opened devices send events
         self._active_axes: set[int] = set()

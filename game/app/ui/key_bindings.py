@@ -78,7 +78,7 @@ def bind_key(bindings: KeyBindings, action: KeyAction, code: int) -> KeyBindings
 
 
 def _parse_key(action: KeyAction, bindings: KeyBindings) -> int:
-    name = getattr(bindings, action).strip()
+    name = " ".join(getattr(bindings, action).split())
     try:
         code = pygame.key.key_code(name)
     except ValueError as error:
