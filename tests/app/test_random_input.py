@@ -12,6 +12,7 @@ from game.app.menu.screen import MenuScreen
 from game.app.shared.file_dialog import FileDialog
 from game.lab.recordings import write_recordings
 from game.lab.rival.levels import Rival
+from saves.preferences import UserPreferences
 from tests.app.click_paths import SCREEN_PATHS
 from tests.world.flights import record_flight
 
@@ -64,8 +65,10 @@ def test_random_input_raises_no_exception(open_window, add_user_agent, tmp_path,
     def follow_route(route):
         """Random clicks alone would seldom get this far from the menu."""
         driver.app.navigator.close_all_screens()
+        driver.app.tasks.cancel_tasks(owner=None)
+        driver.app.training.run = None
         driver.app.profile.select_variant("moderate", "standard")
-        driver.app.profile.update_preferences(technical_details=False, keys={})
+        driver.app.profile.update_preferences(technical_details=False, keys=UserPreferences().keys)
         driver.app.profile.scores.versus.clear()
         driver.app.navigator.open_screen(MenuScreen(driver.app))
         driver.drop_files(friend_path)

@@ -45,7 +45,7 @@ def test_keyboard_reaches_every_control_and_returns_to_the_menu(driver):
     assert driver.screen_name == "MenuScreen"
 
 
-def test_everything_fits_the_window_and_no_notification_covers_a_control(truncated_lines, driver):
+def test_everything_fits_the_window_and_no_notification_covers_a_control(driver, truncated_lines):
     for size in (MIN_WINDOW_SIZE, (1366, 700), (900, 1100)):
         driver.app.notifications.show_message("Saved the last 30 seconds as flappy-12-pipes.gif.")
         driver.resize_window(size)
@@ -72,7 +72,10 @@ def test_gamepad_navigates_menus(open_window):
 
 def test_settings_and_window_size_persist(open_window):
     driver = open_window()
-    driver.click_controls("Settings", "Quieter", "Night", "Muted")
+    driver.click_controls("Settings", "Night", "Muted")
+    while driver.ui.focused_control.caption != "Volume":
+        driver.press_keys("tab")
+    driver.press_keys("left")
     driver.resize_window((900, 600))
     driver = open_window()
     preferences = driver.app.profile.preferences

@@ -13,7 +13,7 @@ from game.app.shared.components import draw_list_row
 from game.app.shared.formatting import describe_agent
 from game.app.ui.commands import Command
 from game.app.ui.layout import BUTTON_HEIGHT, SCREEN, Column, FontSize, Row, align_rect
-from game.app.ui.scroll_list import ScrollList
+from game.app.ui.scroll_list import FOOTER_HEIGHT, ScrollList
 from game.app.ui.text_entry import TextState
 from game.app.ui.widgets import Action, ButtonStyle, Callback, Widgets
 from game.errors import USER_ERRORS, format_error
@@ -130,11 +130,13 @@ class Picker(Dialog):
 
     def __init__(self, app: App, title: str, items: Sequence[Action], row_count: int = 0) -> None:
         """The height fits `row_count` rows, by default all `items`."""
+        # A list that never scrolls has no paging controls, so their space is left out.
+        unused_height = FOOTER_HEIGHT if not row_count and len(items) <= _MAX_ROW_COUNT else 0
         row_count = min(row_count or len(items) or 1, _MAX_ROW_COUNT)
-        self.size = (560, 172 + _ROW_HEIGHT * row_count)
+        self.size = (560, 172 + _ROW_HEIGHT * row_count - unused_height)
         super().__init__(app, title)
         self.items = items
-        self.rows = ScrollList(self.body, row_count)
+        self.rows = ScrollList(self.body.move_to(h=self.body.h + unused_height), row_count)
         self._default_index = next((i for i, item in enumerate(items) if item.selected), 0)
         self.rows.scroll_to(self._default_index)
 

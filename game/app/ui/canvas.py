@@ -48,7 +48,7 @@ class Canvas:
         opposite = round(self.to_pixel_point(area.bottomright))
         return Rect(corner, opposite - corner)
 
-    def to_layout_rect(self, rect: Rect) -> FRect:
+    def to_layout_rect(self, rect: Rect | FRect) -> FRect:
         return FRect(self.to_layout_point(rect.topleft), pygame.Vector2(rect.size) / self.scale)
 
     def to_pixel_length(self, units: float) -> int:

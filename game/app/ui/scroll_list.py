@@ -11,7 +11,7 @@ from game.app.ui.commands import Command
 from game.app.ui.layout import SMALL_BUTTON_HEIGHT, Column, FontSize, Row
 from game.app.ui.widgets import Widgets
 
-_FOOTER_HEIGHT = 34
+FOOTER_HEIGHT = 34
 
 
 class ScrollList:
@@ -58,7 +58,7 @@ class ScrollList:
         return self._first_index != previous_index
 
     def _get_row_rect(self, position: int) -> FRect:
-        row_height = (self._area.h - _FOOTER_HEIGHT) / self._visible_count
+        row_height = (self._area.h - FOOTER_HEIGHT) / self._visible_count
         return FRect(
             self._area.x, self._area.y + position * row_height, self._area.w, row_height - 4
         )

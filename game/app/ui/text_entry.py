@@ -99,7 +99,8 @@ class TextEntry(UITextEntryLine):
         self._sync_text()
         canvas = self._canvas
         canvas.draw_panel(self._area, ENTRY_BORDER, 9)
-        canvas.draw_panel(self._area.inflate(-2, -2), INSET, 8)
+        border = 2 * canvas.to_pixel_length(1)
+        canvas.draw_panel(canvas.to_layout_rect(self.rect.inflate(-border, -border)), INSET, 8)
         runs = self._layout_text()
         image = text_layout.render_line(self.text, "body", self._font_size, TEXT)
         cursor_x = text_layout.get_cursor_x(runs, self.edit_position)
