@@ -1,8 +1,13 @@
+from itertools import product
+
 import pytest
 
+from game.app.play import coach
+from game.app.play.advice_panel import measure_advice_height
 from game.app.play.practice import PracticeScreen
 from game.app.routes import Route
-from game.lab.analysis.crash_analysis import RETRY_LEAD_TICKS
+from game.lab.analysis.advice import create_advice
+from game.lab.analysis.crash_analysis import RETRY_LEAD_TICKS, Mistake
 from game.world.episode import Episode, EpisodeSpec
 from game.world.modes import MARATHON_STAGES, create_marathon_spec
 from game.world.recording import record_episode
@@ -108,3 +113,16 @@ def test_coach_names_the_habit_in_the_history(open_window):
     show_coach(driver, episodes[0])
     driver.wait_until(lambda: driver.screen.habit)
     assert driver.has_text("Your habit is flapping too late")
+
+
+@pytest.mark.parametrize("size", [(800, 500), (1920, 1080)])
+def test_every_advice_fits_the_coach(open_window, monkeypatch, truncated_lines, size):
+    driver, areas = open_window(), []
+    driver.resize_window(size)
+    monkeypatch.setattr(coach, "draw_advice", lambda _, __, area: areas.append(area))
+    show_coach(driver, play_episode(EpisodeSpec(GameVariant("hard"), 1), 0))
+    kinds = "early", "extra", "late", "missing"
+    for kind, situation in product(kinds, ("ceiling", "ground", "drop", "climb", "level")):
+        advice = create_advice(Mistake(kind, situation, 1))
+        assert measure_advice_height(driver.ui.canvas, advice, areas[0].w) <= areas[0].h
+    assert not truncated_lines

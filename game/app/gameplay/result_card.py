@@ -9,7 +9,7 @@ from assets.palette import GOLD, MUTED, TEXT
 from assets.sprites import BirdSkin
 from game.app.gameplay.overlay import ScoreRow, draw_card
 from game.app.shared.achievements import format_bird_name
-from game.app.shared.components import draw_bird, draw_label, draw_medal
+from game.app.shared.components import draw_bird, draw_label, draw_medal, find_fitting_size
 from game.app.ui.canvas import Canvas
 from game.app.ui.layout import (
     BUTTON_HEIGHT,
@@ -89,8 +89,5 @@ def _draw_race_score(canvas: Canvas, area: FRect, row: ScoreRow) -> None:
 
 
 def _draw_fitted_text(canvas: Canvas, text: str, area: FRect, max_size: int, color: str) -> None:
-    """Center `text` in `area`, in the largest `FontSize` up to `max_size` that fits."""
-    for size in sorted(FontSize, reverse=True):
-        if size <= max_size and canvas.measure_text_width(text, size, "display") < area.w:
-            break
+    size = find_fitting_size(canvas, text, area.w, max_size)
     canvas.draw_text(text, area, size, color, "display", "center")
