@@ -25,10 +25,12 @@ def draw_advice(canvas: Canvas, advice: Advice, area: FRect) -> None:
     canvas.draw_paragraph(advice.tip, column.rest)
 
 
-def draw_legend(canvas: Canvas, entries: Sequence[LegendEntry], area: FRect) -> None:
+def draw_legend(
+    canvas: Canvas, entries: Sequence[LegendEntry], area: FRect, size: int = FontSize.SMALL
+) -> None:
     rows = map(Row, Column(area, gap=4).split_evenly(len(entries)))
     for row, (icon, color, name, meaning) in zip(rows, entries, strict=True):
         canvas.draw_icon(icon, row.take(16), 16, color)
         name_area, meaning_area = Column(row.rest, gap=0).split_evenly(2)
         canvas.draw_text(name, name_area, FontSize.SMALL, face="bold")
-        canvas.draw_text(meaning, meaning_area, FontSize.SMALL, MUTED)
+        canvas.draw_text(meaning, meaning_area, size, MUTED)

@@ -16,7 +16,7 @@ from game.app.render.corridor_overlay import BIRD_CENTER_X, CORRIDOR_LEGEND, dra
 from game.app.routes import Route
 from game.app.shared.dialogs import Picker
 from game.app.ui.commands import Command
-from game.app.ui.layout import PADDING, Row
+from game.app.ui.layout import PADDING, FontSize, Row
 from game.app.ui.widgets import Action, Widgets
 from game.lab.analysis.advice import Advice, create_advice
 from game.lab.analysis.corridor import CorridorTracker
@@ -142,7 +142,7 @@ class PracticeScreen(GameplayScreen):
             advice_panel.draw_advice(canvas, advice, draw_card(canvas, area, height + 2).rest)
         elif self.shows_corridor:
             column = draw_card(canvas, area, advice_panel.LEGEND_ROW_HEIGHT * len(CORRIDOR_LEGEND))
-            advice_panel.draw_legend(canvas, CORRIDOR_LEGEND, column.rest)
+            advice_panel.draw_legend(canvas, CORRIDOR_LEGEND, column.rest, FontSize.LABEL)
 
     def _open_speed_picker(self) -> None:
         items = [
