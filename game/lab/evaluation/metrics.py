@@ -35,7 +35,7 @@ class PipesPerCrash(NamedTuple):
     @property
     def is_lower_bound(self) -> bool:
         """True if the score cap hides all but `low`, which is then also `value`."""
-        return self.value == self.low < self.high == math.inf
+        return 0 < self.value == self.low < self.high == math.inf
 
     def format_value(self) -> str:
         if self.value == math.inf:

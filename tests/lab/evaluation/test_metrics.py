@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from game import api
 from game.lab.evaluation import metrics
 from game.lab.evaluation.metrics import estimate_pipes_per_crash, format_pipes_per_crash
+from saves.results import AgentResults, EvaluationSummary
 
 
 def estimate_under_cap(scores, cap):
@@ -61,3 +62,8 @@ def test_the_figure_lies_in_its_interval_and_is_the_mean_without_a_cap(scores, c
 def test_early_crashes_alone_give_only_a_lower_bound():
     figure = estimate_under_cap([0] * 30 + [100] * 70, 100)
     assert figure.format_value().startswith("at least 1,")
+
+
+def test_stored_totals_without_a_pipe_are_no_lower_bound():
+    results = AgentResults(evaluations={"hard/wide": EvaluationSummary(100, 0, 0, 100, 0)})
+    assert metrics.get_stored_pipes_per_crash(results, "hard/wide").format_value() == "0.0"
