@@ -126,6 +126,36 @@ class Simulation:
             self._sample_gaps(despawned)
         self.clearance = schedule.compute_clearance(self.y, self.phase, self.gaps)
 
+    def get_gaps(self, env_index: int, pipe_count: int) -> IntArray:
+        """Return the (top, bottom) of one environment's first pipes, including hidden ones."""
+        gaps = self._compute_gaps(np.array([env_index]), np.arange(pipe_count)[None])
+        return gaps.reshape(-1, 2)
+
+    def replace_gap(self, env_index: int, pipe_index: int, gap: tuple[int, int]) -> None:
+        """Give a pipe that the bird has not reached this (gap top, gap size)."""
+        gaps = self.get_gaps(env_index, max(pipe_index + 1, self._fixed_gap_count[env_index]))
+        gaps[pipe_index] = convert_to_gaps([gap])[0]
+        mask = np.arange(len(self)) == env_index
+        self._fix_gaps(mask, gaps)
+        self._sample_gaps(mask)
+
+    def predict_y_bounds(
+        self, env_index: int, tick_count: int
+    ) -> tuple[IntArray, IntArray, IntArray]:
+        """Return the nearest pipe's index, and the least and greatest safe y, without stepping.
+
+        Each has an entry for now and for each of the next `tick_count` ticks.
+        """
+        schedule = self.schedule
+        phases = np.full(tick_count + 1, self.phase[env_index])
+        for tick in range(tick_count):
+            phases[tick + 1] = schedule.next_phase[phases[tick]]
+        despawns = schedule.despawns_pipe[phases]
+        first_indices = self.despawn_count[env_index] + despawns.cumsum() - despawns
+        all_gaps = self.get_gaps(env_index, first_indices[-1] + SLOT_COUNT)
+        gaps = all_gaps[first_indices[:, None] + np.arange(SLOT_COUNT)]
+        return first_indices + schedule.nearest_slot[phases], *schedule.get_y_bounds(phases, gaps)
+
     def clone(self) -> Simulation:
         """Return an independent simulation, which shares only the constant tables."""
         other = copy(self)
@@ -156,13 +186,16 @@ class Simulation:
 
     def _sample_gaps(self, mask: BoolArray) -> None:
         pipe_indices = self.despawn_count[mask][:, None] + np.arange(SLOT_COUNT)
-        bits = compute_random_bits(self.seeds[mask][:, None], pipe_indices)
+        self.gaps[mask] = self._compute_gaps(mask, pipe_indices)
+
+    def _compute_gaps(self, envs: EnvIndices, pipe_indices: IntArray) -> IntArray:
+        bits = compute_random_bits(self.seeds[envs][:, None], pipe_indices)
         pool_indices = (bits % len(self._gap_pool)).astype(np.int64)
         gaps = self._gap_pool.take(pool_indices, axis=0)
         if self._fixed_gaps.size:
-            rows, slots = np.nonzero(pipe_indices < self._fixed_gap_count[mask][:, None])
-            gaps[rows, slots] = self._fixed_gaps[mask][rows, pipe_indices[rows, slots]]
-        self.gaps[mask] = gaps
+            rows, slots = np.nonzero(pipe_indices < self._fixed_gap_count[envs][:, None])
+            gaps[rows, slots] = self._fixed_gaps[envs][rows, pipe_indices[rows, slots]]
+        return gaps
 
 
 def convert_to_gaps(pipe_sequence: PipeSequence) -> IntArray:
