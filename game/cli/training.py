@@ -128,16 +128,15 @@ def _print_summary(progress: TrainingProgress) -> None:
     for warning in progress.warnings:
         print_error(warning)
     command = format_resume_command(name, progress.step_count, progress.total_timesteps)
+    if progress.state != "finished":
+        click.echo(f"Saved. To continue: {command}", err=progress.state == "stopped")
+        return
+    if progress.awaits_proof and not progress.has_diverged:
+        click.echo(f"Its steps ran out before it was proven never to crash. To continue: {command}")
     if progress.diagnosis:
         print_error(progress.diagnosis)
-    elif progress.state == "finished":
-        if progress.awaits_proof:
-            click.echo(
-                f"Its steps ran out before it was proven never to crash. To continue: {command}"
-            )
-        click.echo(f"To see it fly: {format_command('watch', name)}")
     else:
-        click.echo(f"Saved. To continue: {command}", err=progress.state == "stopped")
+        click.echo(f"To see it fly: {format_command('watch', name)}")
 
 
 @click.command()

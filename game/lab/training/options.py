@@ -7,22 +7,9 @@ from types import NoneType
 from typing import Any
 
 from game.errors import FlappyLabError
-from game.lab.training.config.parse import OPTIONS as OPTIONS
-from game.lab.training.config.parse import Field, FieldSettings, find_field
-from game.lab.training.config.parse import parse_settings as parse_settings
-from game.lab.training.config.parse import read_config as read_config
-from game.lab.training.config.parse import split_assignment as split_assignment
+from game.lab.training.config.parse import OPTIONS, FieldSettings, parse_settings, read_config
 from game.lab.training.dataset import PlayerHistory
 from game.world.rules import CustomRules
-
-
-def get_field_key(name: str) -> str:
-    return find_field(name).key
-
-
-def find_override(typed_key: str) -> tuple[str, Field]:
-    field = find_field(typed_key)
-    return field.name, field
 
 
 class TrainingOptions:

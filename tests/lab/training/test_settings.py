@@ -291,3 +291,10 @@ def test_a_pasted_file_can_have_typographic_minus_signs_and_quotes(tmp_path):
     text = 'crash = \u22125\ntick=\u20131\nloss = \u201chuber\u201d\nname = "a=\u201cb\u201d"'
     path.write_text(text, "utf-8")
     assert list(read_config(path).values()) == [-5, -1, "huber", "a=\u201cb\u201d"]
+
+
+def test_every_field_has_a_description_and_a_default_that_it_accepts():
+    for key, field in FIELDS.items():
+        assert field.description.endswith("."), key
+        if key not in ("seed", "minutes", "rules.name"):
+            assert format_value(field.parse(field.default)) == field.default, key

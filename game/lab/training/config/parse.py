@@ -84,9 +84,6 @@ class Field:
         values = (each[self.key] for each in map(get_field_values, presets) if self.key in each)
         return "random" if self.key == "seed" else format_value(next(values, None))
 
-    def describe_values(self) -> str:
-        return self.limits
-
     def parse(self, value: object, label: str = "") -> Any:
         """Convert text as people type it, or a Python value. Errors call the field `label`."""
         try:
