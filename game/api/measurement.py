@@ -95,7 +95,7 @@ def tournament(
 ) -> Ranking:
     """Rank agents, directories of them, or lists of either, by default on General.
 
-    `budget` is the millions of steps that may go on separating ties. `output` is a directory,
+    `budget` is the millions of steps that each tied agent may spend. `output` is a directory,
     which receives `ranking.csv`.
     """
     variant = convert_variant("general", difficulty, spacing, rules)

@@ -144,7 +144,7 @@ class Ranking(list[RankingRow]):
         lines += describe_ties(self)
         if any(row.tied and not row.exact for row in self):
             lines.append(
-                f"A --budget of {config.budget:,} million steps did not separate them. "
+                f"A --budget of {config.budget:,} million steps each did not separate them. "
                 "A larger one may."
             )
         lines.append(_describe_seeds(config.seed))

@@ -130,7 +130,7 @@ def test_ranks_are_provisional_until_ties_are_broken(open_window, idle_job):
     driver.click_controls("More", "Tournament", "All AIs in the list")
     assert driver.screen.run.config.variant == GameVariant("hard")
     rows = [RankingRow(name="dqn-hard", rank=1, tied=True, pipes_per_crash=20, low=11, high=35)]
-    idle_job.last_value = TournamentProgress(rows, 0.6, "dqn-hard", is_breaking_ties=True)
+    idle_job.last_value = TournamentProgress(rows, 0.6, "dqn-hard")
     driver.run_frames()
     assert all(map(driver.has_text, ["1=?", "Provisional", "11 to 35"]))
     assert "Save CSV" not in driver.captions

@@ -2,6 +2,7 @@ import csv
 import json
 import math
 import shutil
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -220,18 +221,22 @@ def test_without_a_search_it_plays_on_until_neighbours_separate(monkeypatch):
     assert 100 <= separated[0].games < 10_000
 
 
-def test_equal_policies_play_on_only_until_the_budget_ends(monkeypatch):
+def test_each_tied_policy_spends_its_own_budget_and_no_other_spends_any(monkeypatch):
     monkeypatch.setattr(reachability, "MAX_STATES", 0)
-    tick_counts = []
+    tick_counts = Counter()
 
-    def select_actions(observations):
-        tick_counts.append(len(observations))
-        return observations[:, 1] < 60
+    def create_counting_policy(name, threshold):
+        def select_actions(observations):
+            tick_counts[name] += len(observations)
+            return observations[:, 1] < threshold
 
-    policies = [api.create_policy(select_actions, batched=True) for _ in range(2)]
+        return api.create_policy(select_actions, batched=True, name=name)
+
+    policies = map(create_counting_policy, ("ana", "ben", "weak"), (60, 60, 1000), strict=True)
     ranking = api.tournament(policies, difficulty="hard", games=10, budget=1)
-    assert [row.format_rank() for row in ranking] == ["1=", "1="]
-    assert 0.7e6 < STEPS_PER_TICK * sum(tick_counts) < 1.1e6
+    assert [row.format_rank() for row in ranking] == ["1=", "1=", "3"]
+    assert all(0.7e6 < STEPS_PER_TICK * tick_counts[name] < 1.1e6 for name in ("ana", "ben"))
+    assert ranking[2].games == 10
 
 
 def test_the_budget_buys_a_larger_search_whose_result_is_stored(monkeypatch):

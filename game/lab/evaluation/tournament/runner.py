@@ -1,4 +1,4 @@
-"""Evaluates every submission on the same episodes, then spends a budget on separating ties.
+"""Evaluates every submission on the same episodes, then lets tied ones spend a budget each.
 
 A submission that fails gets a row with its error.
 """
@@ -6,6 +6,7 @@ A submission that fails gets a row with its error.
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from statistics import fmean
 
 from game.errors import USER_ERRORS, format_error
 from game.jobs import Job
@@ -34,8 +35,8 @@ from game.world.rules import GameVariant
 from game.world.seeds import MAX_EVALUATION_EPISODE_COUNT, get_episode_seed
 from saves.results import Results
 
-# With these, 30 agents that never crash take about a minute.
-DEFAULT_MAX_SCORE, DEFAULT_BUDGET = 100, 60
+DEFAULT_MAX_SCORE = 100
+DEFAULT_BUDGET = 20  # covers one search on General
 MAX_BUDGET, STEPS_PER_BUDGET_UNIT = 10**6, 10**6
 _GROWTH_FACTOR = 4  # of a submission's episodes in each round; few rounds mean few chance leads
 
@@ -46,7 +47,7 @@ class TournamentConfig:
     episode_count: int = DEFAULT_EPISODE_COUNT
     max_score: int = DEFAULT_MAX_SCORE
     seed: int = 0
-    budget: int = DEFAULT_BUDGET  # for separating ties, in STEPS_PER_BUDGET_UNIT
+    budget: int = DEFAULT_BUDGET  # of each tied submission, in STEPS_PER_BUDGET_UNIT
 
     def __post_init__(self) -> None:
         check_episode_options(self.episode_count, self.max_score, self.seed)
@@ -58,7 +59,6 @@ class TournamentProgress:
     rows: list[RankingRow]  # of the submissions that have played, ranked
     progress: float  # from 0 to 1
     current_name: str = ""  # empty at the end
-    is_breaking_ties: bool = False  # every submission has its row, but the ranks can change
 
     @property
     def is_finished(self) -> bool:
@@ -191,21 +191,17 @@ def run_tournament(
         rows = get_rows()
 
     budget = int(config.budget) * STEPS_PER_BUDGET_UNIT
-    spent_steps = 0
     while undecided := _find_undecided(list(entrants.values())):
-        round_start_steps = spent_steps
-        share = (budget - spent_steps) // len(undecided)
+        start_counts = [entrant.step_count for entrant in undecided]
         for entrant in undecided:
-            other_steps = spent_steps - entrant.step_count
             try:
-                for _ in entrant.refine(min(share, budget - spent_steps)):
-                    progress = (1 + min((other_steps + entrant.step_count) / budget, 1)) / 2
-                    yield TournamentProgress(rows, progress, entrant.submission.name, True)
+                for _ in entrant.refine(budget - entrant.step_count):
+                    spent = fmean(min(each.step_count / budget, 1) for each in entrants.values())
+                    yield TournamentProgress(rows, (1 + spent) / 2, entrant.submission.name)
             except Exception as error:
                 entrant.row = _create_error_row(error)
-            spent_steps = other_steps + entrant.step_count
             rows = get_rows()
-        if spent_steps == round_start_steps:
+        if start_counts == [entrant.step_count for entrant in undecided]:
             break
     yield TournamentProgress(rows, 1.0)
     return None
