@@ -71,7 +71,7 @@ class AgentStore:
 
     def resolve_path(self, reference: str) -> Path:
         name = reference.removesuffix(LATEST_SUFFIX)
-        path = _find_by_name(name, self._list_paths())
+        path = self._find_path(name)
         if path and name != reference:
             path = path.with_name(LATEST_FILE_NAME)
             if not path.exists():
@@ -90,7 +90,7 @@ class AgentStore:
         return derive_name(Path(reference))
 
     def has_agent(self, name: str) -> bool:
-        return _find_by_name(name, self._list_paths()) is not None
+        return self._find_path(name) is not None
 
     def validate_new_name(self, name: str) -> str:
         """`validate_name`, and no agent may have the name in any letter case."""
@@ -127,7 +127,7 @@ class AgentStore:
         return self.agents_directory / encode_name(self.validate_new_name(name))
 
     def get_user_directory(self, name: str) -> Path:
-        path = _find_by_name(name, self._list_paths())
+        path = self._find_path(name)
         if path is None:
             raise StorageError(f"You have no agent called {name!r}.")
         if path.parent == PRETRAINED_DIRECTORY:
@@ -177,11 +177,10 @@ class AgentStore:
                 paths[decode_name(path.parent)] = path
         return paths
 
-
-def _find_by_name(name: str, paths: dict[str, Path]) -> Path | None:
-    key = get_name_key(name)
-    matches = (path for other, path in reversed(paths.items()) if get_name_key(other) == key)
-    return paths.get(name) or next(matches, None)
+    def _find_path(self, name: str) -> Path | None:
+        paths, key = self._list_paths(), get_name_key(name)
+        matches = (path for other, path in reversed(paths.items()) if get_name_key(other) == key)
+        return paths.get(name) or next(matches, None)
 
 
 def _remove_stale_directory(directory: Path) -> None:

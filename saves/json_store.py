@@ -33,7 +33,7 @@ class JsonStore[T: VersionedDocument]:
 
     def __init__(self, path: Path, document_type: type[T], on_warning: WarningHandler) -> None:
         self.path = path
-        self._document_type = document_type
+        self.document_type = document_type
         self._on_warning = on_warning
 
     def read(self) -> T:
@@ -60,14 +60,14 @@ class JsonStore[T: VersionedDocument]:
         try:
             if self.path.stat().st_size > MAX_BYTES:
                 raise ValueError(f"it is larger than {MAX_BYTES // 2**20} MB")
-            document, errors = decode_leniently(self.path.read_bytes(), self._document_type)
+            document, errors = decode_leniently(self.path.read_bytes(), self.document_type)
         except FileNotFoundError, NotADirectoryError:
-            return self._document_type(), ""
+            return self.document_type(), ""
         except OSError as error:
             raise StorageError(f"Cannot read {self.path}: {error.strerror}.") from error
         except ValueError as error:
-            return self._document_type(), f"the file is damaged ({error})"
-        current_format = self._document_type().format
+            return self.document_type(), f"the file is damaged ({error})"
+        current_format = self.document_type().format
         if document.format > current_format:
             raise StorageError(f"{self.path} is from a newer Flappy Lab, so it is left unchanged.")
         document.format = current_format

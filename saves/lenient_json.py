@@ -24,10 +24,6 @@ class _Decoder(rapidjson.Decoder):
         return _JsonObject()
 
 
-class _InvalidValueError(ValueError):
-    pass
-
-
 def decode_leniently[T](data: bytes, document_type: type[T]) -> tuple[T, list[str]]:
     """Return the usable content, and a description of each omitted entry.
 
@@ -46,15 +42,12 @@ def _convert(value: Any, annotation: Any, path: str, errors: list[str]) -> Any:
     is_struct = isinstance(annotation, type) and issubclass(annotation, msgspec.Struct)
     if is_struct or get_origin(annotation) is dict:
         if not isinstance(value, _JsonObject):
-            raise _InvalidValueError("expected an object")
+            raise ValueError("expected an object")
         convert_object = _convert_struct if is_struct else _convert_dict
         return convert_object(value, annotation, path, errors)
     if get_origin(annotation) is Literal:
         return _match_choice(value, get_args(annotation))
-    try:
-        return msgspec.convert(value, annotation, strict=False)
-    except msgspec.ValidationError as error:
-        raise _InvalidValueError(str(error)) from error
+    return msgspec.convert(value, annotation, strict=False)
 
 
 def _convert_struct(pairs: _JsonObject, struct_type: Any, path: str, errors: list[str]) -> Any:
@@ -65,7 +58,7 @@ def _convert_struct(pairs: _JsonObject, struct_type: Any, path: str, errors: lis
     )
     for key, field in fields.items():
         if field.required and key not in values:
-            raise _InvalidValueError(f"{key!r} is missing")
+            raise ValueError(f"{key!r} is missing")
     return struct_type(**{fields[key].name: value for key, value in values.items()})
 
 
@@ -85,7 +78,7 @@ def _convert_entries(
             key = match_key(typed_key)
             value = _convert(typed_value, get_type(key), entry_path, errors)
             entries[key] = _merge_duplicate(entries.get(key, value), value)
-        except _InvalidValueError as error:
+        except ValueError as error:
             errors.append(f"{entry_path!r} ({error})")
     return entries
 
@@ -94,7 +87,7 @@ def _merge_duplicate(earlier: Any, later: Any) -> Any:
     if earlier == later:
         return later
     if not isinstance(later, dict):
-        raise _InvalidValueError("it is given twice, with different values")
+        raise ValueError("it is given twice, with different values")
     return earlier | {
         key: _merge_duplicate(earlier.get(key, new), new) for key, new in later.items()
     }
@@ -104,12 +97,12 @@ def _match_choice(value: object, choices: tuple[str, ...]) -> str:
     for choice in choices:
         if isinstance(value, str) and _normalize(value) == _normalize(choice):
             return choice
-    raise _InvalidValueError(f"expected one of {', '.join(choices)}")
+    raise ValueError(f"expected one of {', '.join(choices)}")
 
 
 def _match_pattern(key: str, meta: msgspec.Meta) -> str:
     if not re.fullmatch(meta.pattern or "", _normalize(key)):
-        raise _InvalidValueError(f"expected {meta.description}")
+        raise ValueError(f"expected {meta.description}")
     return _normalize(key)
 
 

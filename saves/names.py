@@ -31,10 +31,13 @@ def validate_name(name: str) -> str:
     return name
 
 
+def is_run_checkpoint(path: Path) -> bool:
+    return path.name.casefold() in (BEST_FILE_NAME, LATEST_FILE_NAME)
+
+
 def derive_name(path: Path) -> str:
     """Return a valid name for the agent file at `path`. `ben/best.safetensors` gives `ben`."""
-    is_checkpoint = path.name.casefold() in (BEST_FILE_NAME, LATEST_FILE_NAME)
-    stem = unquote(path.resolve().parent.name if is_checkpoint else path.name)
+    stem = unquote(path.resolve().parent.name if is_run_checkpoint(path) else path.name)
     stem = "".join(character if _is_allowed(character) else "-" for character in stem)
     stem = unicodedata.normalize("NFC", stem.replace(SUFFIX, ""))
     stem = stem.lstrip(" .-")[:MAX_NAME_LENGTH].rstrip(" .")

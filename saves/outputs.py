@@ -16,14 +16,14 @@ from saves.files import move_path, write_atomically
 
 type WarningHandler = Callable[[str], object]
 
-MANIFEST_NAME, MANIFEST_FORMAT = ".outputs", 1
+MANIFEST_NAME = ".outputs"
 _FORMULA_PREFIXES = ("=", "+", "-", "@")
 
 
 class _Manifest(msgspec.Struct):
     """The SHA-256 of each output that `write_outputs` has written, and may therefore replace."""
 
-    format: int = MANIFEST_FORMAT
+    format: int = 1
     hashes: dict[str, list[str]] = msgspec.field(default_factory=dict)
 
 

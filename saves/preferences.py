@@ -5,7 +5,8 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from saves.json_store import JsonStore, VersionedDocument, WarningHandler
+from saves.json_store import JsonStore, VersionedDocument
+from saves.outputs import WarningHandler
 
 Sky = Literal["changing", "day", "night"]
 WindowSide = Annotated[int, msgspec.Meta(ge=1, le=16384)]

@@ -41,7 +41,7 @@ class RankingRow:
         high = math.inf if self.high is None else self.high
         return PipesPerCrash(self.pipes_per_crash, self.low, high, self.crash_probability)
 
-    def replace_figure(self, figure: PipesPerCrash) -> RankingRow:
+    def replace_figure(self, figure: PipesPerCrash, games: int | None = None) -> RankingRow:
         # An estimate's further digits are noise. An exact figure needs them, to show its order.
         value, low, high = figure[:3] if figure.is_exact else (round(x, 3) for x in figure[:3])
         return replace(
@@ -51,6 +51,7 @@ class RankingRow:
             high=get_finite(high),
             exact=figure.is_exact,
             crash_probability=figure.crash_probability,
+            games=games,
         )
 
     def to_json(self) -> dict[str, Any]:

@@ -97,7 +97,7 @@ class _Entrant:
         )
         self._update_estimate()
         if exact := find_exact_pipes_per_crash(known_results, policy, variant):
-            self.row = replace(self.row, games=None).replace_figure(exact)
+            self.row = self.row.replace_figure(exact)
         else:
             yield from (1.0 for _ in self._search(policy, MIN_SEARCH_STEPS))
             self.step_count = 0
@@ -116,7 +116,7 @@ class _Entrant:
         for outcome in search_within_budget(policy, self._config.variant, max_steps):
             self.step_count = start_count + outcome.step_count
             if outcome.pipes_per_crash:
-                self.row = replace(self.row, games=None).replace_figure(outcome.pipes_per_crash)
+                self.row = self.row.replace_figure(outcome.pipes_per_crash)
             yield
 
     def _play_more_episodes(self, max_steps: int) -> Iterator[None]:
@@ -146,7 +146,7 @@ class _Entrant:
 
     def _update_estimate(self) -> None:
         figure = estimate_pipes_per_crash(self._scores, self._crash_count)
-        self.row = replace(self.row, games=len(self._scores)).replace_figure(figure)
+        self.row = self.row.replace_figure(figure, len(self._scores))
 
 
 def run_tournament(

@@ -14,7 +14,7 @@ from saves.agent_store import AgentStore
 from saves.checkpoint import SUFFIX, read_checkpoint
 from saves.discovery import find_files, is_hidden
 from saves.files import StorageError
-from saves.names import BEST_FILE_NAME, LATEST_FILE_NAME, derive_name, get_name_key
+from saves.names import derive_name, get_name_key, is_run_checkpoint
 
 MAX_SUBMISSION_COUNT = 1000
 _ARCHIVE_SUFFIXES = (".zip", ".7z", ".rar", ".tar", ".gz", ".tgz")
@@ -90,7 +90,7 @@ def _create_submission(path: Path, may_run_code: bool = False) -> Submission:
 def _scan_directory(root: Path) -> Iterator[Submission]:
     """Every subdirectory of `root` yields a submission, so that no student goes missing."""
     agent_paths, other_paths = find_files(root)
-    if len(agent_paths) == 1 and agent_paths[0].parent == root and _is_checkpoint(agent_paths[0]):
+    if [path.parent for path in agent_paths] == [root] and is_run_checkpoint(agent_paths[0]):
         yield _create_submission(agent_paths[0])  # `root` is one run, with its snapshots
         return
     owners = {path.relative_to(root).parts[0] for path in agent_paths}
@@ -117,10 +117,6 @@ def _scan_directory(root: Path) -> Iterator[Submission]:
             yield Submission(derive_name(path), path, f"{path} is an archive. Unpack it first.")
     if not owners:
         yield Submission(derive_name(root.resolve()), root, f"{root} holds no {SUFFIX} file.")
-
-
-def _is_checkpoint(path: Path) -> bool:
-    return path.name.casefold() in (BEST_FILE_NAME, LATEST_FILE_NAME)
 
 
 def _make_names_unique(submissions: list[Submission]) -> list[Submission]:
