@@ -40,12 +40,9 @@ class ValueUnits(NamedTuple):
 
 def load_agent(name_or_path: PathArgument) -> LoadedPolicy:
     """Load a name, `NAME:latest`, an agent file, or a `.py` policy file, whose code this runs."""
-    return load_policy(
-        open_store(),
-        name_or_path
-        if isinstance(name_or_path, str)
-        else str(convert_path("name_or_path", name_or_path)),
-    )
+    if not isinstance(name_or_path, str):
+        name_or_path = str(convert_path("name_or_path", name_or_path))
+    return load_policy(open_store(), name_or_path)
 
 
 def create_policy(

@@ -53,16 +53,8 @@ def record(
     check_error_options(epsilon, timing_error)
     policy = convert_policy(policy)
     variant = convert_variant(policy.rule_set, difficulty, spacing, rules)
-    job = record_policy(
-        policy,
-        variant,
-        convert_path("output", output),
-        games,
-        max_score,
-        seed,
-        epsilon,
-        timing_error,
-    )
+    path = convert_path("output", output)
+    job = record_policy(policy, variant, path, games, max_score, seed, epsilon, timing_error)
     with create_progress_bar(policy.name, is_visible=progress) as bar:
         for state in measure_episodes(job, None if epsilon or timing_error else policy, variant):
             update_progress_bar(bar, state.progress)

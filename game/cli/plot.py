@@ -4,10 +4,8 @@ from pathlib import Path
 
 import click
 
-from game.lab.plots import DEFAULT_DIRECTORY_NAME, export_curves, read_runs
-from game.progress import print_error
-from saves.agent_store import AgentStore
-from saves.files import get_data_directory
+from game import api
+from game.lab.plots import DEFAULT_DIRECTORY_NAME
 
 
 @click.command()
@@ -22,6 +20,5 @@ from saves.files import get_data_directory
 )
 def plot(references: tuple[str, ...], output_directory: Path) -> None:
     """Write the learning curves of agents as CSV and PNG figures."""
-    runs = read_runs(AgentStore(get_data_directory()), references)
-    for path in export_curves(runs, output_directory, print_error):
+    for path in api.plot(references, output=output_directory):
         click.echo(path)

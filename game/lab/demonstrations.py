@@ -1,6 +1,7 @@
 """The player's own games as training data, and how an agent trained on them compares."""
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -122,12 +123,9 @@ def compare_with_player(store: AgentStore, name: str) -> Job[float | Comparison]
 
 def _find_rule_set(key: str, entries: list[HistoryEntry]) -> RuleSet | None:
     """Custom rules are only in the files. Returns None if none of those can be read."""
-    for difficulty in DIFFICULTIES:
-        if key == difficulty:
-            return difficulty
+    if key in DIFFICULTIES:
+        return key
     for entry in entries:
-        try:
+        with suppress(FlappyLabError):
             return read_longest_recording(entry.path).spec.variant.rule_set
-        except FlappyLabError:
-            continue
     return None

@@ -13,7 +13,7 @@ from game.jobs import Job
 from game.lab.evaluation.metrics import compute_pipes_per_crash
 from saves.agent_store import AgentStore
 from saves.checkpoint import CheckpointMetadata, CheckpointMetrics, read_metadata
-from saves.outputs import MANIFEST_NAME, WarningHandler, encode_csv, find_unused_path, write_outputs
+from saves.outputs import MANIFEST_NAME, WarningHandler, encode_csv, write_outputs
 
 type Runs = Mapping[str, CheckpointMetadata]  # by the name to show
 
@@ -60,14 +60,16 @@ def run_export(runs: Runs, output_directory: Path) -> Job[list[Path]]:
     return None
 
 
-def find_unused_directory(parent: Path) -> Path:
-    return find_unused_path(parent / DEFAULT_DIRECTORY_NAME)
+def list_missing_metrics(metadata: CheckpointMetadata) -> list[str]:
+    """Return the fields of `CheckpointMetrics` that have no meaning in this run."""
+    is_missing = {"epsilon": metadata.is_offline, "predicted_value": not metadata.has_q_values}
+    return [name for name in is_missing if is_missing[name]]
 
 
 def _render_figures(runs: Runs) -> dict[str, bytes]:
     from game.lab import figures  # matplotlib is slow to import
 
-    curves = {name: [_blank_unused_metrics(metadata)] for name, metadata in runs.items()}
+    curves = {name: [_blank_missing_metrics(metadata)] for name, metadata in runs.items()}
     images = {
         file_name: figures.render_figure(title, draw_panel, {"": curves})
         for file_name, title, draw_panel in (
@@ -82,19 +84,15 @@ def _render_figures(runs: Runs) -> dict[str, bytes]:
     return images | {"values.png": figures.render_figure(title, figures.draw_value_curves, panels)}
 
 
-def _blank_unused_metrics(metadata: CheckpointMetadata) -> list[CheckpointMetrics]:
+def _blank_missing_metrics(metadata: CheckpointMetadata) -> list[CheckpointMetrics]:
     """A figure leaves out NaN."""
-    blanks = {"epsilon": math.nan} if metadata.is_offline else {}
-    blanks |= {} if metadata.has_q_values else {"predicted_value": math.nan}
+    blanks = dict.fromkeys(list_missing_metrics(metadata), math.nan)
     return [replace(point, **blanks) for point in metadata.curve]
 
 
 def _generate_rows(runs: Runs) -> Iterator[dict[str, Any]]:
     for name, metadata in runs.items():
+        blanks = dict.fromkeys(list_missing_metrics(metadata))
         for point in metadata.curve:
-            yield to_builtins(point) | {
-                "name": name,
-                "pipes_per_crash": compute_pipes_per_crash(point.total_score, point.crash_count),
-                "predicted_value": point.predicted_value if metadata.has_q_values else None,
-                "epsilon": None if metadata.is_offline else point.epsilon,
-            }
+            score = compute_pipes_per_crash(point.total_score, point.crash_count)
+            yield to_builtins(point) | blanks | {"name": name, "pipes_per_crash": score}

@@ -16,8 +16,9 @@ from game.app.ui.layout import BUTTON_HEIGHT, CONTENT, Column, Row, inset_rect
 from game.app.ui.widgets import Action, Widgets
 from game.errors import USER_ERRORS
 from game.jobs import BackgroundJob
-from game.lab.plots import find_unused_directory, run_export
-from saves.checkpoint import CheckpointMetadata, CheckpointMetrics, read_metadata
+from game.lab.plots import DEFAULT_DIRECTORY_NAME, list_missing_metrics, run_export
+from saves.checkpoint import CheckpointMetadata, read_metadata
+from saves.outputs import find_unused_path
 
 
 class _ExportTask(ProcessTask[list[Path]]):
@@ -43,16 +44,19 @@ class CompareScreen(Screen):
 
     def draw(self, ui: Widgets) -> None:
         app, is_technical = self.app, self.app.profile.preferences.technical_details
-        components.draw_details_switch(
-            ui, app, components.draw_header(ui, app, "Compare").take_last(140)
-        )
+        header = components.draw_header(ui, app, "Compare")
+        components.draw_details_switch(ui, app, header.take_last(140))
         column = Column(CONTENT)
         footer = Row(column.take_last(BUTTON_HEIGHT))
         if is_technical:
             select_metric = partial(setattr, self, "metric")
             ui.draw_radio_group(column.take(36), METRIC_NAMES, self.metric, select_metric)
         metric = self.metric if is_technical else "score"
-        curves = {name: _get_curve(run, metric) for name, run in self.runs.items()}
+        # A run that lacks `metric` has an empty curve, so that each series keeps its color.
+        curves = {
+            name: () if metric in list_missing_metrics(run) else run.curve
+            for name, run in self.runs.items()
+        }
         ui.canvas.draw_panel(column.rest)
         chart = build_chart(metric, curves, is_technical=is_technical)
         chart.draw(ui.canvas, inset_rect(column.rest))
@@ -75,7 +79,7 @@ class CompareScreen(Screen):
     def _start_export(self, path: Path) -> None:
         """Within an existing directory, the files get a new one of their own."""
         if path.is_dir():
-            path = find_unused_directory(path)
+            path = find_unused_path(path / DEFAULT_DIRECTORY_NAME)
         job = BackgroundJob[list[Path]]().start(run_export, dict(self.runs), path)
         self._export_task = self.app.tasks.submit(
             _ExportTask(job),
@@ -84,9 +88,3 @@ class CompareScreen(Screen):
 
     def _load_curve(self, agent: str) -> None:
         self.runs[agent] = read_metadata(self.app.store.resolve_path(agent))
-
-
-def _get_curve(run: CheckpointMetadata, metric: Metric) -> tuple[CheckpointMetrics, ...]:
-    """A run that lacks `metric` has an empty curve, so that each series keeps its color."""
-    has_metric = {"predicted_value": run.has_q_values, "epsilon": not run.is_offline}
-    return run.curve if has_metric.get(metric, True) else ()

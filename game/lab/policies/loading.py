@@ -9,16 +9,12 @@ from saves.agent_store import AgentStore
 type LoadedPolicy = Agent | PolicyFile
 
 
-def is_policy_file(store: AgentStore, reference: str) -> bool:
-    return Path(reference).suffix.lower() == SUFFIX and not store.has_agent(reference)
-
-
 def load_policy(store: AgentStore, reference: str) -> LoadedPolicy:
     """`reference` is a name, `NAME:latest`, an agent file or a policy file.
 
     Pass only what the user named on the command line or in Python. For anything that was listed,
     dropped or found in a directory, call `load_agent`, which never runs code.
     """
-    if is_policy_file(store, reference):
+    if Path(reference).suffix.lower() == SUFFIX and not store.has_agent(reference):
         return PolicyFile(store.resolve_path(reference))
     return load_agent(store, reference)

@@ -19,7 +19,7 @@ from game.world.rules import DIFFICULTIES, Difficulty
 MAX_TRIAL_COUNT = 2000
 PRETRAINING_FRACTION = 2.95 / 13.14  # the steps of the thesis's DQN on Easy, and on General
 # The overrides that are fields of `TrialConfig`.
-TRIAL_FIELDS = {
+_TRIAL_FIELDS = {
     "algorithm": "algorithm",
     "exploration": "epsilon_schedule",
     "difficulty": "difficulty",
@@ -53,7 +53,7 @@ class TrialConfig(msgspec.Struct, frozen=True):
     @property
     def name(self) -> str:
         condition = replace(self, varied=()).condition.replace(", ", "-").replace(" ", "-")
-        if self.has_settings:
+        if self.settings or self.varied:
             condition += f"-{compute_hash([self.settings, self.varied])}"
         return f"{condition}-{self.difficulty}-{self.seed}"
 
@@ -69,10 +69,6 @@ class TrialConfig(msgspec.Struct, frozen=True):
         return ", ".join(parts)
 
     @property
-    def has_settings(self) -> bool:
-        return bool(self.settings or self.varied)
-
-    @property
     def factors(self) -> dict[str, str]:
         """What can differ between the trials of a sweep, besides the seed."""
         axes = {"algorithm": self.algorithm, "exploration": self.epsilon_schedule}
@@ -81,12 +77,11 @@ class TrialConfig(msgspec.Struct, frozen=True):
     @property
     def is_thesis_agent(self) -> bool:
         """Whether the algorithm, schedule, target network and pretraining match the thesis's."""
-        if self.has_settings:
+        if self.settings or self.varied:
             return False
         if self.algorithm == "dqn":
-            return not self.has_target_network and self.is_pretrained == (
-                self.difficulty == "general"
-            )
+            is_general = self.difficulty == "general"
+            return not self.has_target_network and self.is_pretrained == is_general
         return self.condition == "ddqn, sinusoidal"
 
     @property
@@ -148,7 +143,7 @@ class StudyConfig:
 
     def _vary_trial(self, trial: TrialConfig, varied: Settings) -> TrialConfig:
         overrides = parse_settings(dict(varied))
-        fields = {TRIAL_FIELDS[name]: overrides[name] for name in overrides.keys() & TRIAL_FIELDS}
+        fields = {_TRIAL_FIELDS[name]: overrides[name] for name in overrides.keys() & _TRIAL_FIELDS}
         return replace(trial, settings=self.settings, varied=varied, **fields)
 
     def get_default_directory(self, data_directory: Path) -> Path:

@@ -10,6 +10,7 @@ from game.lab.evaluation.metrics import compute_pipes_per_crash
 from game.lab.study.storage import CheckpointKind, TrialResult
 
 type Results = Sequence[TrialResult]
+type Bound = Literal["lower", "upper"] | None
 
 MIN_SEED_COUNT = 2  # for an interval
 MIN_SCORE = 0.1  # an agent that passes no pipe still needs a logarithm
@@ -21,7 +22,7 @@ class Estimate(NamedTuple):
     value: float
     low: float | None = None
     high: float | None = None
-    bound: Literal["lower", "upper"] | None = None
+    bound: Bound = None
 
     def __format__(self, spec: str) -> str:
         if self.bound:
@@ -43,10 +44,8 @@ def count_lower_bounds(results: Results, kind: CheckpointKind) -> int:
 
 def estimate_score(results: Results, kind: CheckpointKind) -> Estimate:
     """`results` are the seeds of one condition."""
-    estimate = _estimate_from_logs([math.log(get_trial_score(each, kind)[0]) for each in results])
-    return (
-        Estimate(estimate.value, bound="lower") if count_lower_bounds(results, kind) else estimate
-    )
+    bound: Bound = "lower" if count_lower_bounds(results, kind) else None
+    return _estimate_from_logs(_get_logs(results, kind), bound)
 
 
 def estimate_ratio(treatment: Results, baseline: Results, kind: CheckpointKind) -> Estimate | None:
@@ -62,14 +61,9 @@ def estimate_ratio(treatment: Results, baseline: Results, kind: CheckpointKind) 
     is_lower, is_upper = (any(count_lower_bounds(side[s], kind) for s in seeds) for side in sides)
     if not seeds or (is_lower and is_upper):
         return None
-    logs = [
-        [np.mean([math.log(get_trial_score(each, kind)[0]) for each in side[s]]) for s in seeds]
-        for side in sides
-    ]
-    estimate = _estimate_from_logs(np.subtract(logs[0], logs[1]).tolist())
-    if is_lower or is_upper:
-        return Estimate(estimate.value, bound="lower" if is_lower else "upper")
-    return estimate
+    logs = [[np.mean(_get_logs(side[seed], kind)) for seed in seeds] for side in sides]
+    bound: Bound = "lower" if is_lower else "upper" if is_upper else None
+    return _estimate_from_logs(np.subtract(logs[0], logs[1]).tolist(), bound)
 
 
 def group_results[Key](
@@ -81,12 +75,16 @@ def group_results[Key](
     return groups
 
 
-def _estimate_from_logs(logs: Sequence[float]) -> Estimate:
+def _get_logs(results: Results, kind: CheckpointKind) -> list[float]:
+    return [math.log(get_trial_score(result, kind)[0]) for result in results]
+
+
+def _estimate_from_logs(logs: Sequence[float], bound: Bound) -> Estimate:
     """Return the geometric mean, and its 95% t-interval."""
     from scipy.special import stdtrit  # slow to import
 
     mean, count = np.mean(logs), len(logs)
-    if count < MIN_SEED_COUNT:
-        return Estimate(math.exp(mean))
+    if bound or count < MIN_SEED_COUNT:
+        return Estimate(math.exp(mean), bound=bound)
     half_width = stdtrit(count - 1, 0.975) * np.std(logs, ddof=1) / math.sqrt(count)
     return Estimate(math.exp(mean), math.exp(mean - half_width), math.exp(mean + half_width))

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from game.errors import FlappyLabError
-from game.lab.study.config import TRIAL_FIELDS
 from game.lab.training.config.parse import (
     MAX_VALUE_LENGTH,
     OPTIONS,
@@ -55,9 +54,8 @@ def add_settings(
     for name in _REFUSALS.keys() & (overrides.keys() | varied.keys()):
         raise FlappyLabError(_REFUSALS[name])
     for name in ("algorithm", "preset"):
-        for value in {overrides.get(name), *varied.get(name, ())} & {
-            *OPTIONS[name].offline_choices
-        }:
+        values = {overrides.get(name), *varied.get(name, ())}
+        for value in values.intersection(OPTIONS[name].offline_choices):
             raise FlappyLabError(f"{name}={value} learns from recordings, and a study has none.")
     if "custom" in (overrides.get("difficulty"), *varied.get("difficulty", ())):
         raise FlappyLabError("For custom rules, set or vary their keys, such as rules.gravity=2.")
@@ -68,7 +66,7 @@ def add_settings(
     fixed = {
         name: format_value(value)
         for name, value in sorted(overrides.items())
-        if name not in TRIAL_FIELDS and name not in varied
+        if name not in _STUDY_FIELDS and name not in varied
     }
     if fixed or varied:
         fields |= {"settings": tuple(fixed.items()), "sweeps": tuple(varied.items())}
