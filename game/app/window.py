@@ -28,16 +28,8 @@ _REFERENCE_DESKTOP_SIZE = (1728, 1080)
 ACTIVE_FPS, IDLE_FPS = 60, 30  # frames per second
 _IDLE_TIMEOUT_SECONDS = 5
 _MAX_FRAME_SECONDS = 0.1  # clamps stalls, which would otherwise crash the bird
-_COMMANDS_WHILE_TYPING = {
-    "up",
-    "down",
-    "next",
-    "previous",
-    "accept",
-    "back",
-    "full_screen",
-    "click",
-}
+# The commands whose keys work while a text entry has the focus.
+_TYPING_COMMANDS = {"up", "down", "next", "previous", "accept", "back", "full_screen"}
 
 
 def initialize_display() -> None:
@@ -155,7 +147,7 @@ class Window:
         if ui.handle_slider_event(event, command):
             screen.focus = ui.focus
             return command is not None  # a drag's many motion events all fit in one frame
-        if ui.is_typing and event.type == pygame.KEYDOWN and command not in _COMMANDS_WHILE_TYPING:
+        if ui.is_typing and event.type == pygame.KEYDOWN and command not in _TYPING_COMMANDS:
             command = None
         is_on_control = command == "click" and ui.find_control_at(event.pos)
         if command and not is_on_control and self._dispatch_command(screen, command):
@@ -185,17 +177,15 @@ class Window:
             receive_files(self.app, recording_paths)
 
     def _dispatch_command(self, screen: Screen, command: Command) -> bool:
-        app = self.app
+        app, preferences = self.app, self.app.profile.preferences
         if screen.handle_command(self.ui, command):
             return True
         match command:
             case "mute":
-                app.profile.update_preferences(muted=not app.profile.preferences.muted)
-                app.notifications.show_message(
-                    "Sound off" if app.profile.preferences.muted else "Sound on"
-                )
+                app.profile.update_preferences(muted=not preferences.muted)
+                app.notifications.show_message("Sound off" if preferences.muted else "Sound on")
             case "full_screen":
-                app.profile.update_preferences(full_screen=not app.profile.preferences.full_screen)
+                app.profile.update_preferences(full_screen=not preferences.full_screen)
             case "back" if len(app.navigator.screens) > 1:
                 app.navigator.close_screen()
             case _:

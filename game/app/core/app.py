@@ -1,4 +1,4 @@
-"""The services that all screens share, and the `Screen` base class."""
+"""The services that all screens share, the `Screen` base class, and the stack of screens."""
 
 import pkgutil
 import secrets
@@ -7,9 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from assets.sounds import SoundEffect
-from game.app.core.audio import Audio
+from game.app.core.audio import load_sounds
 from game.app.core.evaluation_queue import EvaluationQueue
-from game.app.core.navigator import Navigator
 from game.app.core.notifications import Notifications
 from game.app.core.profile import PlayerProfile
 from game.app.core.tasks import TaskRunner
@@ -30,14 +29,14 @@ class App:
         self.notifications = Notifications()
         self.profile = PlayerProfile(store.data_directory, self.notifications)
         self.tasks = TaskRunner(self.notifications.show_error)
-        self.navigator = Navigator[Screen](self.tasks.cancel_tasks)
+        self.navigator = Navigator(self.tasks.cancel_tasks)
         self.training = TrainingManager(
             store, self.tasks, self.notifications, lambda: self.navigator.top.shows_training
         )
         self.evaluations = EvaluationQueue(store, self.tasks, self.notifications)
         self.seed: int | None = None  # if set, every episode uses this seed
         self.last_directory: Path | None = None  # where the file dialog opens
-        self._audio = Audio()
+        self._sounds = load_sounds()
 
     def create_screen(self, factory: ScreenFactory, *args: Any, **kwargs: Any) -> Screen:
         function = pkgutil.resolve_name(factory) if isinstance(factory, Route) else factory
@@ -54,7 +53,9 @@ class App:
 
     def play_sound(self, effect: SoundEffect) -> None:
         preferences = self.profile.preferences
-        self._audio.play_effect(effect, 0 if preferences.muted else preferences.volume / 100)
+        if preferences.volume and not preferences.muted and effect in self._sounds:
+            self._sounds[effect].set_volume(preferences.volume / 100)
+            self._sounds[effect].play()
 
     def close(self) -> None:
         """Save the game in progress and the training run, and stop all other work."""
@@ -102,3 +103,38 @@ class Screen:
 
     def on_close(self) -> None:
         """Called when this screen or the window closes."""
+
+
+class Navigator:
+    """The stack of open screens. The window closes when it is empty."""
+
+    def __init__(self, on_close: Callable[[Screen], object]) -> None:
+        self.screens: list[Screen] = []
+        self._on_close = on_close
+
+    @property
+    def top(self) -> Screen:
+        return self.screens[-1]
+
+    def open_screen(self, screen: Screen) -> None:
+        self.screens.append(screen)
+
+    def replace_screen(self, screen: Screen) -> None:
+        self._remove_screen(self.top)
+        self.screens.append(screen)
+
+    def close_screen(self, screen: Screen | None = None) -> None:
+        """Close `screen`, by default the top one. A screen that this uncovers is resumed."""
+        was_on_top = screen in (None, self.top)
+        self._remove_screen(screen or self.top)
+        if was_on_top and self.screens:
+            self.top.on_resume()
+
+    def close_all_screens(self) -> None:
+        while self.screens:
+            self._remove_screen(self.top)
+
+    def _remove_screen(self, screen: Screen) -> None:
+        self.screens.remove(screen)
+        screen.on_close()
+        self._on_close(screen)

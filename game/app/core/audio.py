@@ -1,6 +1,5 @@
-"""Sound effect playback. A no-op without an audio device."""
+"""Opens the audio device, and loads the sound effects."""
 
-from contextlib import suppress
 from functools import cache
 
 import pygame
@@ -11,17 +10,11 @@ from assets.sounds import SoundEffect
 _synthesize_effects = cache(sounds.synthesize_effects)
 
 
-class Audio:
-    def __init__(self) -> None:
-        self._sounds: dict[SoundEffect, pygame.Sound] = {}
-        with suppress(pygame.error):
-            pygame.mixer.init(sounds.SAMPLE_RATE, channels=1, buffer=512, allowedchanges=0)
-            waves = _synthesize_effects()
-            self._sounds = {
-                name: pygame.Sound(buffer=wave.tobytes()) for name, wave in waves.items()
-            }
-
-    def play_effect(self, effect: SoundEffect, volume: float) -> None:
-        if volume and effect in self._sounds:
-            self._sounds[effect].set_volume(volume)
-            self._sounds[effect].play()
+def load_sounds() -> dict[SoundEffect, pygame.Sound]:
+    """Without an audio device there are none."""
+    try:
+        pygame.mixer.init(sounds.SAMPLE_RATE, channels=1, buffer=512, allowedchanges=0)
+        waves = _synthesize_effects()
+        return {name: pygame.Sound(buffer=wave.tobytes()) for name, wave in waves.items()}
+    except pygame.error:
+        return {}

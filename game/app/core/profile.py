@@ -16,8 +16,8 @@ from saves.scores import PlayerScores, open_scores
 class _SavedDocument[T: VersionedDocument]:
     """A document in memory and in its file, which other processes may change too."""
 
-    def __init__(self, file: JsonStore[T], default: T, notifications: Notifications) -> None:
-        self.value = default
+    def __init__(self, file: JsonStore[T], notifications: Notifications) -> None:
+        self.value = file.document_type()
         self._file = file
         self._notifications = notifications
         self._unsaved_updates: list[Callable[[T], object]] = []
@@ -47,15 +47,9 @@ class PlayerProfile:
 
     def __init__(self, data_directory: Path, notifications: Notifications) -> None:
         warn = notifications.show_error
-        self._preferences = _SavedDocument(
-            open_preferences(data_directory, warn), UserPreferences(), notifications
-        )
-        self._scores = _SavedDocument(
-            open_scores(data_directory, warn), PlayerScores(), notifications
-        )
-        self._progress = _SavedDocument(
-            open_progress(data_directory, warn), PlayerProgress(), notifications
-        )
+        self._preferences = _SavedDocument(open_preferences(data_directory, warn), notifications)
+        self._scores = _SavedDocument(open_scores(data_directory, warn), notifications)
+        self._progress = _SavedDocument(open_progress(data_directory, warn), notifications)
         self.preferences = preferences = self._preferences.value
         self.scores = self._scores.value
         self.progress = self._progress.value

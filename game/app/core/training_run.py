@@ -46,10 +46,9 @@ class TrainingRun:
 
     @property
     def remaining_seconds(self) -> float | None:
-        is_learning = self.job.is_running and not self.job.is_stopping
-        return (
-            self.job.last_value.remaining_seconds if is_learning and self.job.last_value else None
-        )
+        job = self.job
+        is_learning = job.is_running and not job.is_stopping
+        return job.last_value.remaining_seconds if is_learning and job.last_value else None
 
     @property
     def status(self) -> str:

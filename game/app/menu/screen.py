@@ -27,7 +27,7 @@ from game.app.ui.layout import (
     align_rect,
     split_grid,
 )
-from game.app.ui.widgets import Action, Callback, Widgets
+from game.app.ui.widgets import Action, ButtonStyle, Callback, Widgets
 from game.lab.agent import load_agent
 from game.world.rules import GameVariant
 
@@ -90,16 +90,11 @@ class MenuScreen(Screen):
 
     def draw(self, ui: Widgets) -> None:
         canvas = ui.canvas
-        render_state = (
-            self._playback.get_render_state(self._timestep.interpolation_alpha)
-            if self._playback
-            else RenderState(0, 0, [], [])
-        )
-        self._scene.draw(
-            canvas,
-            canvas.window_rect,
-            replace(render_state, pipes=[*self._despawned_pipes, *render_state.pipes]),
-        )
+        state = RenderState(0, 0, [], [])
+        if self._playback:
+            state = self._playback.get_render_state(self._timestep.interpolation_alpha)
+            state = replace(state, pipes=[*self._despawned_pipes, *state.pipes])
+        self._scene.draw(canvas, canvas.window_rect, state)
         row = Row(SCREEN, padding=44)
         column = Column(row.take(356))
         canvas.draw_headline("Flappy Lab", column.take(76), 58, GOLD)
@@ -126,14 +121,8 @@ class MenuScreen(Screen):
     def _draw_main_item(self, ui: Widgets, area: FRect, index: int) -> None:
         canvas, (route, (caption, icon, description)) = ui.canvas, list(_MAIN_ITEMS.items())[index]
         open_route = self.app.make_opener(route)
-        ui.draw_button(
-            area,
-            caption,
-            open_route,
-            "plain" if index else "primary",
-            show_caption=False,
-            default=not index,
-        )
+        style: ButtonStyle = "plain" if index else "primary"
+        ui.draw_button(area, caption, open_route, style, show_caption=False, default=not index)
         color, detail_color = (TEXT, MUTED) if index else (DARK, DARK)
         row = Row(area, padding=10)
         canvas.draw_icon(icon, row.take(32), 24, color)

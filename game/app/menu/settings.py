@@ -43,7 +43,7 @@ _FIXED_CONTROLS = (
     ("One frame", "Full stop, comma", ""),
     ("Speed", "+ and −", ""),
 )
-_CONTROL_COLUMN_WEIGHTS = (4, 5, 2.5)
+_CONTROL_WEIGHTS = (4, 5, 2.5)  # of the columns
 
 
 class SettingsScreen(Screen):
@@ -72,10 +72,8 @@ class SettingsScreen(Screen):
             rows, _CHOICE_ROWS.items(), strict=True
         ):
             description = description.format(mute=get_key_name(preferences.keys, "mute"))
-            choices_area, value = (
-                _draw_title(ui, row, title, description),
-                getattr(preferences, name),
-            )
+            choices_area = _draw_title(ui, row, title, description)
+            value = getattr(preferences, name)
             ui.draw_radio_group(choices_area, choices, value, partial(self._set_value, name))
         state = (
             "On: terms, charts and settings."
@@ -88,15 +86,13 @@ class SettingsScreen(Screen):
         canvas, keys = ui.canvas, self.app.profile.preferences.keys
         column = Column(area, gap=5, padding=PADDING)
         reset_area = column.take_last(SMALL_BUTTON_HEIGHT)
-        headings = Row(column.take(LINE_HEIGHT)).split(*_CONTROL_COLUMN_WEIGHTS)
+        headings = Row(column.take(LINE_HEIGHT)).split(*_CONTROL_WEIGHTS)
         canvas.draw_text("Controls", headings[0], FontSize.LARGE, face="bold")
         draw_label(canvas, "Key", headings[1], "center")
         draw_label(canvas, "Gamepad", headings[2], "center")
 
         def draw_row(height: float, name: str, gamepad_button: str) -> FRect:
-            name_area, key_area, button_area = Row(column.take(height)).split(
-                *_CONTROL_COLUMN_WEIGHTS
-            )
+            name_area, key_area, button_area = Row(column.take(height)).split(*_CONTROL_WEIGHTS)
             canvas.draw_text(name, name_area, FontSize.SMALL, MUTED)
             canvas.draw_text(gamepad_button, button_area, FontSize.SMALL, anchor="center")
             return key_area

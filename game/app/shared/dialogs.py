@@ -15,7 +15,7 @@ from game.app.ui.commands import Command
 from game.app.ui.layout import BUTTON_HEIGHT, SCREEN, Column, FontSize, Row, align_rect
 from game.app.ui.scroll_list import FOOTER_HEIGHT, ScrollList
 from game.app.ui.text_entry import TextState
-from game.app.ui.widgets import Action, ButtonStyle, Callback, Widgets
+from game.app.ui.widgets import Action, Callback, Widgets
 from game.errors import USER_ERRORS, format_error
 
 _MAX_ROW_COUNT, _ROW_HEIGHT = 9, 42
@@ -66,18 +66,10 @@ class Dialog(Screen):
 
 
 class ConfirmDialog(Dialog):
-    def __init__(
-        self,
-        app: App,
-        title: str,
-        detail: str,
-        confirm_caption: str,
-        callback: Callback,
-        style: ButtonStyle = "danger",
-    ) -> None:
+    def __init__(self, app: App, title: str, detail: str, caption: str, callback: Callback) -> None:
         super().__init__(app, title)
         self._detail = detail
-        self._action = Action(confirm_caption, partial(self.close_and_call, callback), style=style)
+        self._action = Action(caption, partial(self.close_and_call, callback), style="danger")
 
     def draw_body(self, ui: Widgets) -> None:
         ui.canvas.draw_paragraph(self._detail, self.body, FontSize.BODY, MUTED)
@@ -93,16 +85,11 @@ class NameDialog(Dialog):
     is_cancel_default = False
 
     def __init__(
-        self,
-        app: App,
-        title: str,
-        text: str,
-        confirm_caption: str,
-        on_submit: Callable[[str], object],
+        self, app: App, title: str, text: str, caption: str, on_submit: Callable[[str], object]
     ) -> None:
         super().__init__(app, title)
         self._text_state = TextState(text, is_suggestion=True)
-        self._confirm_caption = confirm_caption
+        self._action = Action(caption, self._submit_name, style="primary")
         self._on_submit = on_submit
         self._error_message = ""
 
@@ -112,7 +99,7 @@ class NameDialog(Dialog):
         ui.canvas.draw_paragraph(self._error_message, column.rest, FontSize.SMALL, RED)
 
     def get_actions(self) -> Sequence[Action]:
-        return [Action(self._confirm_caption, self._submit_name, style="primary")]
+        return [self._action]
 
     def _submit_name(self) -> None:
         try:

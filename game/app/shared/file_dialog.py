@@ -18,6 +18,8 @@ from game.errors import FlappyLabError
 from saves.checkpoint import SUFFIX
 from saves.outputs import find_unused_path
 
+_ROW_COUNT = 8
+
 
 class FileDialog(Picker):
     """`on_select` receives a file, or if `is_export` a directory or a new file path."""
@@ -36,7 +38,7 @@ class FileDialog(Picker):
 
         With `directory_caption`, a button of that caption selects the open directory as a whole.
         """
-        super().__init__(app, title, [], row_count=9)
+        super().__init__(app, title, [], row_count=_ROW_COUNT + 1)  # one for the path
         self._on_select = on_select
         self._is_export = is_export
         self._suffix = suffix
@@ -45,7 +47,13 @@ class FileDialog(Picker):
         self._text_state = TextState()
         column = Column(self.body)
         self._path_area, self._list_area = column.take(BUTTON_HEIGHT), column.rest
-        self._open_initial_directory()
+        self._directory, self.rows = Path(), ScrollList(self._list_area, _ROW_COUNT)
+        # Open the first that is readable. With none, a path can still be typed.
+        candidates = (app.last_directory, platformdirs.user_downloads_path(), Path.home())
+        for directory in filter(None, candidates):
+            with suppress(OSError):
+                self._open_directory(directory)
+                break
 
     def choose_item(self, item: Action) -> None:
         item.callback()  # a directory opens in this dialog
@@ -64,42 +72,19 @@ class FileDialog(Picker):
         select_directory = Action(self._directory_caption, self._select_typed_path, "folder")
         return [select_directory, open_path] if self._directory_caption else [open_path]
 
-    def _open_initial_directory(self) -> None:
-        """Open the first readable candidate. With none, a path can still be typed."""
-        self._directory = Path()
-        self._reset_rows()
-        candidates = (self.app.last_directory, platformdirs.user_downloads_path(), Path.home())
-        for directory in filter(None, candidates):
-            with suppress(OSError):
-                self._open_directory(directory)
-                return
-
     def _open_directory(self, directory: Path) -> None:
         visible = (path for path in directory.iterdir() if not path.name.startswith("."))
         paths = sorted(visible, key=lambda path: path.name.casefold())
-        matches = [path for path in paths if path.name.casefold().endswith(self._suffix)]
-        files = [] if self._is_export else matches
-        self.items = [
-            Action(
-                "..", partial(self._open_directory, directory.parent), detail="the folder above"
-            ),
-            *(
-                Action(path.name, partial(self._select_path, path), detail=self._kind)
-                for path in files
-            ),
-            *(
-                Action(path.name, partial(self._open_directory, path), detail="folder")
-                for path in paths
-                if path.is_dir()
-            ),
-        ]
-        self._directory = directory
+        files = [path for path in paths if path.name.casefold().endswith(self._suffix)]
+        rows = [("..", partial(self._open_directory, directory.parent), "the folder above")]
+        if not self._is_export:
+            rows += [(path.name, partial(self._select_path, path), self._kind) for path in files]
+        for path in filter(Path.is_dir, paths):
+            rows.append((path.name, partial(self._open_directory, path), "folder"))
+        self.items = [Action(name, callback, detail=detail) for name, callback, detail in rows]
+        self._directory = self.app.last_directory = directory
         self._text_state.text = str(directory)
-        self.app.last_directory = directory
-        self._reset_rows()
-
-    def _reset_rows(self) -> None:
-        self.rows = ScrollList(self._list_area, 8)
+        self.rows = ScrollList(self._list_area, _ROW_COUNT)
 
     def _resolve_typed_path(self) -> Path:
         try:

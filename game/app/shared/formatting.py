@@ -5,7 +5,6 @@ import math
 from game.app.ui.chart import format_compact_number
 from game.lab.evaluation.metrics import PipesPerCrash, format_pipes_per_crash
 from game.world.rules import (
-    DIFFICULTIES,
     SPACINGS,
     TICKS_PER_SECOND,
     CustomRules,
@@ -16,7 +15,6 @@ from game.world.rules import (
 )
 from saves.checkpoint import CheckpointMetadata
 
-DIFFICULTY_NAMES: dict[Difficulty, str] = {name: name.title() for name in DIFFICULTIES}
 SPACING_NAMES: dict[Spacing, str] = {name: name.title() for name in SPACINGS}
 ALGORITHM_NAMES: dict[str, str] = {
     "dqn": "DQN",
@@ -36,7 +34,7 @@ _TIME_UNITS = {"day": 86_400, "hour": 3600, "minute": 60}
 
 
 def format_rule_set(rule_set: RuleSet) -> str:
-    return rule_set.name if isinstance(rule_set, CustomRules) else DIFFICULTY_NAMES[rule_set]
+    return rule_set.name if isinstance(rule_set, CustomRules) else rule_set.title()
 
 
 def describe_rule_set(rule_set: RuleSet) -> str:

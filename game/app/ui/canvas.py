@@ -26,9 +26,7 @@ class Canvas:
     def __init__(self, surface: Surface) -> None:
         self.surface = surface
         self.scale = min(surface.width / WIDTH, surface.height / HEIGHT)
-        self._origin = (
-            pygame.Vector2(surface.size) - (WIDTH * self.scale, HEIGHT * self.scale)
-        ) / 2
+        self._origin = (surface.size - pygame.Vector2(WIDTH, HEIGHT) * self.scale) / 2
         self.prefetch_requests: list[Callable[[], object]] = []  # the window runs them in a thread
 
     @property
@@ -70,10 +68,8 @@ class Canvas:
         self._draw_corners(rect, icons.render_corners(corner, color, inside=True))
 
     def mask_corners(self, area: RectLike, background_color: str = BACKGROUND) -> None:
-        self._draw_corners(
-            self.to_pixel_rect(area),
-            icons.render_corners(self.to_pixel_length(14), background_color, inside=False),
-        )
+        corners = icons.render_corners(self.to_pixel_length(14), background_color, inside=False)
+        self._draw_corners(self.to_pixel_rect(area), corners)
 
     def draw_progress_bar(
         self, area: RectLike, fraction: float, color: str, track_color: str
@@ -165,17 +161,13 @@ def _render_paragraph(text: str, size: int, color: str, width: int, centered: bo
 @lru_cache(maxsize=16)
 def _render_outlined(text: str, size: int, color: str) -> Surface:
     text = _sanitize_text(text)
-    outline_width = max(size // 16, 2)
+    border = max(size // 16, 2)
     outline = text_layout.render_line(text, "display", size, DARK)
-    image = Surface(
-        (outline.width + 2 * outline_width, outline.height + 3 * outline_width), pygame.SRCALPHA
-    )
-    for degrees, shadow_offset in product(range(0, 360, 30), (0, outline_width)):
-        offset = round(pygame.Vector2(outline_width, 0).rotate(degrees))
-        image.blit(outline, (outline_width + offset.x, outline_width + offset.y + shadow_offset))
-    image.blit(
-        text_layout.render_line(text, "display", size, color), (outline_width, outline_width)
-    )
+    image = Surface((outline.width + 2 * border, outline.height + 3 * border), pygame.SRCALPHA)
+    for degrees, shadow_offset in product(range(0, 360, 30), (0, border)):
+        offset = round(pygame.Vector2(border, 0).rotate(degrees))
+        image.blit(outline, (border + offset.x, border + offset.y + shadow_offset))
+    image.blit(text_layout.render_line(text, "display", size, color), (border, border))
     return image
 
 

@@ -39,11 +39,6 @@ _KEY_COMMANDS: dict[int, Command] = {
     pygame.K_MINUS: "slower",
     pygame.K_F11: "full_screen",
 }
-_ACTION_COMMANDS: dict[KeyAction | None, Command] = {
-    "pause": "pause",
-    "coach": "coach",
-    "mute": "mute",
-}
 _PUNCTUATION = frozenset(".,=+-")
 # With these held, a key is a shortcut of the system, such as Cmd+M or Alt+Tab.
 _SHORTCUT_MODIFIERS = pygame.KMOD_CTRL | pygame.KMOD_ALT | pygame.KMOD_GUI
@@ -99,7 +94,9 @@ def _map_key(event: pygame.Event, action: KeyAction | None) -> Command | None:
         return "previous"
     if event.unicode in _PUNCTUATION and not action:  # some layouts need Shift for these
         return _KEY_COMMANDS[ord(event.unicode)]
-    return _ACTION_COMMANDS.get(action) or _KEY_COMMANDS.get(event.key, "key")
+    if action in ("pause", "coach", "mute"):
+        return action
+    return _KEY_COMMANDS.get(event.key, "key")
 
 
 class InputMapper:

@@ -51,7 +51,8 @@ def resolve_keys(bindings: KeyBindings) -> ResolvedKeys:
             errors.append(
                 f"{' and '.join(actions)} share {_format_key(code)}, so all keys are the defaults."
             )
-            return ResolvedKeys(default_codes, f"settings.json: {' '.join(errors)}")
+            codes = default_codes
+            break
     return ResolvedKeys(codes, f"settings.json: {' '.join(errors)}" if errors else "")
 
 

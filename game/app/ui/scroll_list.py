@@ -12,6 +12,7 @@ from game.app.ui.layout import SMALL_BUTTON_HEIGHT, Column, FontSize, Row
 from game.app.ui.widgets import Widgets
 
 FOOTER_HEIGHT = 34
+_ROW_GAP = 4
 
 
 class ScrollList:
@@ -29,12 +30,13 @@ class ScrollList:
         self._row_count = row_count
         self._scroll_by(0)
         end_index = min(self._first_index + self._visible_count, row_count)
-        for index in range(self._first_index, end_index):
-            position = index - self._first_index
+        column = Column(self._area, _ROW_GAP)
+        row_height = (self._area.h - FOOTER_HEIGHT) / self._visible_count - _ROW_GAP
+        for position, index in enumerate(range(self._first_index, end_index)):
             with ui.name_widgets(f"row {position}"):  # the focus stays put while rows scroll
-                yield index, self._get_row_rect(position)
+                yield index, column.take(row_height)
         if row_count > self._visible_count:
-            footer = Row(Column(self._area).take_last(SMALL_BUTTON_HEIGHT))
+            footer = Row(column.take_last(SMALL_BUTTON_HEIGHT))
             buttons = {"up": (footer.take(64), -1), "down": (footer.take_last(64), 1)}
             for icon, (area, sign) in buttons.items():
                 page = partial(self._scroll_by, sign * self._visible_count)
@@ -57,13 +59,6 @@ class ScrollList:
         self._scroll_by(offsets.get(command, 0))
         return self._first_index != previous_index
 
-    def _get_row_rect(self, position: int) -> FRect:
-        row_height = (self._area.h - FOOTER_HEIGHT) / self._visible_count
-        return FRect(
-            self._area.x, self._area.y + position * row_height, self._area.w, row_height - 4
-        )
-
     def _scroll_by(self, offset: int) -> None:
-        self._first_index = max(
-            min(self._first_index + offset, self._row_count - self._visible_count), 0
-        )
+        last_index = self._row_count - self._visible_count
+        self._first_index = max(min(self._first_index + offset, last_index), 0)
