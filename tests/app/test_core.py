@@ -9,7 +9,7 @@ from game.app.core.notifications import Notifications
 from game.app.core.profile import PlayerProfile
 from game.app.core.tasks import FrameTask, TaskRunner, ThreadTask
 from game.app.routes import Route
-from game.app.shared.dialogs import NameDialog, Picker
+from game.app.shared.dialogs import ConfirmDialog, NameDialog, Picker
 from game.app.ui.layout import Column, Row
 from game.app.ui.widgets import Action
 from game.errors import FlappyLabError
@@ -107,3 +107,12 @@ def test_a_picker_closes_before_it_calls_the_choice(open_window):
     driver.press_keys("return")
     names = [type(screen).__name__ for screen in driver.app.navigator.screens]
     assert names == ["MenuScreen", "SettingsScreen"]
+
+
+def test_a_dialog_does_not_offer_a_disabled_action(open_window, monkeypatch):
+    actions = [Action("Keep", print), Action("Delete", print, enabled=False)]
+    monkeypatch.setattr(ConfirmDialog, "get_actions", lambda self: actions)
+    driver = open_window()
+    driver.app.open_screen(ConfirmDialog, "Delete it?", "", "Delete", print)
+    driver.run_frames()
+    assert list(driver.captions) == ["Cancel", "Keep"]

@@ -62,7 +62,7 @@ class Dialog(Screen):
         actions = self.get_actions()
         areas = [footer.take_last(180) for _ in actions]
         for area, action in zip(reversed(areas), actions, strict=True):
-            ui.draw_button(area, action.caption, action.callback, action.style, icon=action.icon)
+            ui.draw_action(area, action, may_be_default=False)
 
 
 class ConfirmDialog(Dialog):

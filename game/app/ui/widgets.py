@@ -185,8 +185,8 @@ class Widgets:
         if enabled:
             self._register_control(Control(key, caption, rect, callback), default)
 
-    def draw_action(self, area: RectLike, action: Action) -> None:
-        """A primary action has the default focus."""
+    def draw_action(self, area: RectLike, action: Action, may_be_default: bool = True) -> None:
+        """With `may_be_default`, a primary action has the default focus."""
         self.draw_button(
             area,
             action.caption,
@@ -195,7 +195,7 @@ class Widgets:
             icon=action.icon,
             selected=action.selected,
             enabled=action.enabled,
-            default=action.style == "primary",
+            default=may_be_default and action.style == "primary",
         )
 
     def draw_action_row(self, area: RectLike, actions: Sequence[Action]) -> None:
