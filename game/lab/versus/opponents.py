@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Literal
 
 import msgspec
 
@@ -14,6 +15,9 @@ from game.world.rules import CustomRules, GameVariant
 from saves.agent_store import AgentStore
 from saves.scores import MatchRecord, PlayerScores
 
+type MatchMode = Literal["battle", "race"]
+
+BATTLE_KEY_PREFIX = "battle:"
 RIVAL_NAME = "Rival"
 MAX_CUSTOM_OPPONENT_COUNT = 3
 
@@ -22,12 +26,19 @@ MAX_CUSTOM_OPPONENT_COUNT = 3
 class RaceOpponent:
     name: str
     policy: BasePolicy
-    record_key: str | None  # in `scores.json`; with None, races are not counted
+    record_key: str | None  # in `scores.json`; with None, matches are not counted
     skin: str = "agent"
     built_in: Opponent | None = None  # its handicap
+    mode: MatchMode = "race"
+
+    @property
+    def mode_record_key(self) -> str | None:
+        """Battles are counted apart from races."""
+        prefix = BATTLE_KEY_PREFIX if self.mode == "battle" else ""
+        return self.record_key and prefix + self.record_key
 
     def get_record(self, scores: PlayerScores, variant: GameVariant) -> MatchRecord:
-        return scores.get_record(variant.key, self.record_key or "")
+        return scores.get_record(variant.key, self.mode_record_key or "")
 
     def is_untrained_on(self, variant: GameVariant) -> bool:
         """Whether it is an agent that trained on other physics, so that it may crash at once."""
