@@ -6,11 +6,16 @@ import pygame
 
 from assets.svg import make_stroke, render_svg
 
+_HEART_PATH = "M0 8L-7.5 0.5A4.6 4.6 0 0 1 0 -4.6A4.6 4.6 0 0 1 7.5 0.5Z"
 _STROKED_PATHS = {
     "left": "M3 -7L-4 0L3 7",
     "right": "M-3 -7L4 0L-3 7",
     "up": "M-7 3L0 -4L7 3",
     "arrow_up": "M0 9V-9M-6 -3L0 -9L6 -3",
+    "arrow_down": "M0 -9V9M-6 3L0 9L6 3",
+    "squeeze": "M-6 -9L0 -3L6 -9M-6 9L0 3L6 9",
+    "heart_outline": _HEART_PATH,
+    "copy": "M-3 -3H8V9H-3ZM-8 4V-8H3",
     "down": "M-7 -3L0 4L7 -3",
     "check": "M-7 0L-2 6L7 -6",
     "cross": "M-6 -6L6 6M6 -6L-6 6",
@@ -39,6 +44,9 @@ _FILLED_PATHS = {
     "pause": "M-5.5 -7h2v14h-2ZM3.5 -7h2v14h-2Z",
     "step": "M-7 -6L2 0L-7 6ZM7 -6V6",
     "flame": "M0 -9Q7 -2 6.5 3A6.5 6 0 0 1 -6.5 3Q-6.5 -1 -4 -3Q-3 0 -1.5 0Q1 -4 0 -9Z",
+    "heart": _HEART_PATH,
+    "bolt": "M2 -9L-5 1.5H-0.5L-2 9L5 -1.5H0.5Z",
+    "star": "M0 -9L2.7 -3.2L9 -2.6L4.3 1.7L5.6 8L0 4.8L-5.6 8L-4.3 1.7L-9 -2.6L-2.7 -3.2Z",
     "stop": "M-6 -6h12v12h-12Z",
     "circle": "M-8 0A8 8 0 1 0 8 0A8 8 0 1 0 -8 0Z",
     "square": "M-7 -7h14v14h-14Z",

@@ -7,7 +7,9 @@ from numpy.typing import NDArray
 
 SAMPLE_RATE = 44_100
 
-type SoundEffect = Literal["flap", "point", "medal", "crash", "click", "win", "lose"]
+type SoundEffect = Literal[
+    "flap", "point", "medal", "crash", "click", "win", "lose", "throw", "warning"
+]
 type Waveform = NDArray[np.float64]
 
 
@@ -52,6 +54,8 @@ def synthesize_effects() -> dict[SoundEffect, NDArray[np.int16]]:
         "crash": 0.5 * _make_tone(0.35, 190, 45) + 0.16 * _make_noise(0.35, 30),
         "click": 0.14 * _make_tone(0.05, 660, 880),
         "win": 0.22 * _make_arpeggio(0.11, 523, 659, 784, 1047, 1319),
+        "throw": 0.2 * _make_tone(0.3, 300, 1400) + 0.08 * _make_noise(0.3, 8),
+        "warning": 0.2 * _make_arpeggio(0.09, 880, 622, 880, 622),
         "lose": 0.2 * _make_arpeggio(0.16, 392, 330, 262),
     }
     return {name: (wave.clip(-1, 1) * 32767).astype(np.int16) for name, wave in waves.items()}

@@ -5,6 +5,7 @@ from functools import lru_cache
 import pygame
 from pygame import Color, Surface
 
+from assets import icons
 from assets.palette import DARK
 from assets.skins import SKINS, BirdColors, SkinSpec
 from assets.skins import BirdSkin as BirdSkin
@@ -25,6 +26,8 @@ GEM_MEDAL_COLORS = {
 }
 MEDAL_NAMES = (*MEDAL_COLORS, *GEM_MEDAL_COLORS)
 PIPE_LENGTH = 404
+ATTACK_COLOR = "#e23a55"
+_PIPE_OUTLINE = "#173a45"
 
 # Including its stroke, this ellipse matches the 34 x 24 collision mask.
 _BODY_PATH = "M-16.3 0A16.3 11.3 0 1 1 16.3 0A16.3 11.3 0 1 1 -16.3 0Z"
@@ -129,25 +132,70 @@ def _make_eye(spec: SkinSpec, crashed: bool) -> str:
     return eye + (make_stroke(cross, DARK, 1.3) if crashed else pupil)
 
 
-@lru_cache(maxsize=12)
-def render_pipe(zoom: float, is_upper: bool) -> Surface:
+@lru_cache(maxsize=16)
+def render_pipe(zoom: float, is_upper: bool, is_thrown: bool = False) -> Surface:
     """Render a pipe that fills all 52 columns of its collision rectangle."""
-    outline = "#173a45"
-    body_stripes = (
-        (1.5, 49, "#2aa596"),
-        (6, 11, "#5fd3b8"),
-        (9, 3, "#b4f5dd"),
-        (38, 12.5, "#1f8380"),
+    image = render_svg(
+        _make_pipe(is_thrown), (0, 0, 52, PIPE_LENGTH), (52 * zoom, PIPE_LENGTH * zoom)
     )
+    return pygame.transform.flip(image, False, is_upper)
+
+
+@lru_cache(maxsize=4)
+def render_thrown_pipe(zoom: float) -> Surface:
+    """Render the end of a thrown pipe, as a projectile or an icon."""
+    shapes = _make_pipe(is_thrown=True) + make_rect(0, 58, 52, 2, _PIPE_OUTLINE)
+    return render_svg(shapes, (0, 0, 52, 60), (42 * zoom, 48 * zoom))
+
+
+@lru_cache(maxsize=64)
+def render_close_zone(zoom: float, height: int, is_upper: bool, is_lit: bool) -> Surface:
+    """Render the glow beside a lip, which a bird touches in a close pass."""
+    color, step_count = "#ffffff" if is_lit else "#ffd21f", 8
+    shapes = "".join(  # a gradient, so that it does not look solid
+        make_path(
+            f"M1 {index * height / step_count:.1f}H51V{height}H1Z",
+            color,
+            0.22 if not index else 0.13,
+        )
+        for index in range(step_count)
+    )
+    image = render_svg(shapes, (0, 0, 52, height), (52 * zoom, height * zoom))
+    image = pygame.transform.flip(image, False, is_upper)
+    if height >= 16:
+        bolt = icons.render_icon("bolt", round(min(height, 22) * zoom), "#fffbe0")
+        image.blit(bolt, bolt.get_rect(center=image.get_rect().center))
+    return image
+
+
+@lru_cache(maxsize=4)
+def render_shield(zoom: float) -> Surface:
+    shapes = make_circle(0, 0, 25, "#ffffff", 0.3)
+    shapes += make_stroke(
+        "M-25 0A25 25 0 1 1 25 0A25 25 0 1 1 -25 0ZM6 -19Q15 -16 19 -7", "#ffffff", 2
+    )
+    return render_svg(shapes, (-27, -27, 54, 54), (54 * zoom, 54 * zoom))
+
+
+def _make_pipe(is_thrown: bool) -> str:
+    """A thrown pipe has hazard stripes, so that its color is not all that marks it."""
+    body, light, shine, shadow = (
+        (ATTACK_COLOR, "#ff7d8a", "#ffc9cf", "#a01f45")
+        if is_thrown
+        else ("#2aa596", "#5fd3b8", "#b4f5dd", "#1f8380")
+    )
+    body_stripes = ((1.5, 49, body), (6, 11, light), (9, 3, shine), (38, 12.5, shadow))
     collar_stripes = ((1.5, 49, "#ec9455"), (6, 11, "#ffc48c"), (38, 12.5, "#c56b3c"))
+    outline = _PIPE_OUTLINE
     shapes = make_rect(0, 0, 52, PIPE_LENGTH, outline, 2)
     shapes += "".join(make_rect(x, 20, width, PIPE_LENGTH, fill) for x, width, fill in body_stripes)
     shapes += "".join(make_path(f"M1 {y}h50v2h-50Z", outline, 0.25) for y in range(84, 400, 64))
     shapes += make_path("M1 20h50v5h-50Z", outline, 0.3)
+    if is_thrown:
+        shapes += make_rect(1.5, 1.5, 49, 17, "#fff3e0")
+        return shapes + "".join(make_path(f"M{x} 18.5l9 -17h8l-9 17Z", DARK) for x in (2, 18, 34))
     shapes += "".join(make_rect(x, 1.5, width, 17, fill) for x, width, fill in collar_stripes)
-    shapes += "".join(make_circle(x, 10, 1.6, "#8f4526") for x in (8, 20, 32, 44))
-    image = render_svg(shapes, (0, 0, 52, PIPE_LENGTH), (52 * zoom, PIPE_LENGTH * zoom))
-    return pygame.transform.flip(image, False, is_upper)
+    return shapes + "".join(make_circle(x, 10, 1.6, "#8f4526") for x in (8, 20, 32, 44))
 
 
 @lru_cache(maxsize=32)

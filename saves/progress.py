@@ -10,8 +10,9 @@ from typing import Annotated
 import msgspec
 
 from saves.checkpoint import Count
-from saves.json_store import JsonStore, VersionedDocument, WarningHandler
+from saves.json_store import JsonStore, VersionedDocument
 from saves.names import MAX_NAME_LENGTH
+from saves.outputs import WarningHandler
 
 
 class PlayerProgress(VersionedDocument):

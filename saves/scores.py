@@ -6,7 +6,8 @@ from typing import Literal
 import msgspec
 
 from saves.checkpoint import Count
-from saves.json_store import JsonStore, VersionedDocument, WarningHandler
+from saves.json_store import JsonStore, VersionedDocument
+from saves.outputs import WarningHandler
 from saves.results import VariantKey
 
 Outcome = Literal["win", "draw", "loss"]

@@ -36,9 +36,13 @@ class RecordedGame:
 
 
 def read_games(path: PathArgument) -> list[RecordedGame]:
-    """Return the games in a `.flappy` file, or in all such files under a directory."""
+    """Return the games in a `.flappy` file, or in all such files under a directory.
+
+    Battles are left out, because no environment can replay them.
+    """
     return [
         RecordedGame(recording.mode, recording.score, list(recording.actions), recording.spec)
         for file_path in find_recording_files(convert_path("path", path))
         for recording in read_recordings(file_path)
+        if not recording.is_battle
     ]

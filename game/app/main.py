@@ -79,7 +79,7 @@ def create_window(
         arguments = policy, pipes, variant
     else:
         app.profile.variant = variant
-        arguments = (policy,) if route is Route.VERSUS else arguments
+        arguments = (policy, None, *arguments) if route is Route.VERSUS else arguments
     app.open_screen(Route.MENU)
     if route is not Route.MENU:
         app.open_screen(route, *arguments)

@@ -20,10 +20,10 @@ class Route(StrEnum):
     COACH = "game.app.play.coach:CoachScreen"
     BIRDS = "game.app.play.birds:BirdsScreen"
 
-    VERSUS = "game.app.versus.lobby:VersusScreen"
+    VERSUS = "game.app.versus.modes:create_versus_screen"
 
     HISTORY = "game.app.replays.history:HistoryScreen"
-    REPLAY = "game.app.replays.replay:ReplayScreen"
+    REPLAY = "game.app.replays.replay:create_replay_screen"
     GHOST_RACE = "game.app.replays.ghost_race:GhostRaceScreen"
 
     AGENTS = "game.app.agents.agent_list:AgentsScreen"

@@ -94,7 +94,7 @@ def play(mode: str, **options: Any) -> None:
 )
 def replay(path: Path, race: bool, gif_path: Path | None, seconds: int) -> None:
     """Open a recorded game. Of several in a file or a directory, it opens the longest."""
-    from game.app.render.timeline import Timeline, simulate_timeline
+    from game.app.render.timeline import simulate_timeline
     from game.jobs import run_to_completion
     from game.lab.race_text import describe_outcome, format_scores
     from game.lab.recordings import RecordingStore, read_longest_recording
@@ -104,8 +104,10 @@ def replay(path: Path, race: bool, gif_path: Path | None, seconds: int) -> None:
         raise click.UsageError("--race opens the window, so it cannot go with --gif.")
     if gif_path and gif_path.suffix.lower() != ".gif":
         raise click.UsageError(f"--gif needs a file name that ends in .gif, not {gif_path.name!r}.")
-    timeline: Timeline = run_to_completion(simulate_timeline(read_longest_recording(path)))
+    timeline = run_to_completion(simulate_timeline(read_longest_recording(path)))
     recording = timeline.recording
+    if race and recording.is_battle:
+        raise click.UsageError(f"{path} is a battle, which has no ghost. Leave out --race.")
     if gif_path:
         with create_progress_bar("GIF") as bar:
             for progress in timeline.export_gif(gif_path, seconds):
@@ -132,9 +134,16 @@ def watch(**options: Any) -> None:
 
 @click.command()
 @_agent_options
-def versus(**options: Any) -> None:
-    """Race an agent, or an opponent such as Falcon, through the same pipes.
+@click.option(
+    "--mode",
+    type=click.Choice(("battle", "race", "stump")),
+    help="By default, race with an AGENT, and battle without one.",
+)
+def versus(mode: str | None, **options: Any) -> None:
+    """Battle or race an agent, or an opponent such as Falcon, or try to stump an AI.
 
-    A trained AGENT is raced on the rules that it trained on, unless an option names others.
+    A trained AGENT is met on the rules that it trained on, unless an option names others.
     """
-    open_window(screen="versus", **options)
+    if mode == "stump" and options["agent"]:
+        raise click.UsageError("--mode stump trains its own AI, so it takes no AGENT.")
+    open_window(screen="versus", arguments=(mode,), **options)

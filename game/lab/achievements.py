@@ -40,6 +40,10 @@ def get_medal(score: int) -> str | None:
     )
 
 
+def get_battle_medal(record_key: str | None, variant: GameVariant) -> str | None:
+    return None
+
+
 def get_bird_unlocks(scores: PlayerScores, progress: PlayerProgress) -> dict[str, BirdUnlock]:
     """Return them by skin. Custom rules do not count, as they can be arbitrarily easy."""
 

@@ -17,6 +17,7 @@ from game.errors import FlappyLabError
 from game.world.modes import MARATHON_VARIANT
 from game.world.recording import (
     MAX_FILE_BYTES,
+    TWO_PLAYER_MODES,
     EpisodeRecording,
     Mode,
     add_opponent,
@@ -64,7 +65,7 @@ def find_recording_files(path: Path) -> list[Path]:
 
 def read_longest_recording(path: Path) -> EpisodeRecording:
     recordings = chain.from_iterable(map(read_recordings, find_recording_files(path)))
-    return max(recordings, key=lambda recording: len(recording.actions))
+    return max(recordings, key=lambda recording: recording.total_tick_count)
 
 
 def write_recordings(path: Path, recordings: Sequence[EpisodeRecording]) -> None:
@@ -96,7 +97,7 @@ class HistoryEntry(NamedTuple):
     @property
     def is_own(self) -> bool:
         """Whether it counts as this player's progress. A duel is two people's game."""
-        return not self.is_received and self.mode != "duel"
+        return not self.is_received and self.mode not in TWO_PLAYER_MODES
 
     @property
     def local_time(self) -> datetime:
@@ -191,8 +192,8 @@ def _format_name(recording: EpisodeRecording) -> str:
         recording.mode,
         recording.spec.variant.key.replace(":", "-").replace("/", "_"),
         recording.spec.digest,
-        recording.score,
-        len(recording.actions),
+        recording.total_score,
+        recording.total_tick_count,
     )
     return "_".join(map(str, fields)) + SUFFIX
 

@@ -4,14 +4,15 @@ A file is JSON, with one bit for each action. Nothing is compressed, so the size
 the memory and the time that it takes to read.
 
 A race is the player's episode, with the opponent's inside it. Both are stored as a `_StoredLane`,
-so a field that can differ between the two birds belongs there.
+so a field that can differ between the two birds belongs there. A battle is its first round,
+with the later ones inside it. Its lanes follow the rules of `game.lab.battle.rounds`.
 """
 
 import json
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from functools import lru_cache
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 import msgspec
 import numpy as np
@@ -20,7 +21,14 @@ from msgspec.structs import replace
 
 from game.world.episode import Episode, EpisodeSpec, Stage
 from game.world.modes import MARATHON_STAGES, MARATHON_VARIANT
-from game.world.outcomes import EpisodeResult, Outcome, decide_outcome
+from game.world.outcomes import (
+    MAX_ROUND_COUNT,
+    EpisodeResult,
+    Outcome,
+    decide_battle,
+    decide_outcome,
+    decide_round,
+)
 from game.world.rule_validation import parse_rules
 from game.world.rules import (
     DIFFICULTY_RULES,
@@ -33,10 +41,12 @@ from game.world.rules import (
 )
 from game.world.simulation import convert_to_gaps
 
-FORMAT = 2  # format 1 has no `skin`, `opponent` or `outcome`
+FORMAT = 2  # format 1 has no `skin`, `opponent`, `outcome` or battles
 MAX_FILE_BYTES = 16 * 2**20
 MAX_EPISODE_COUNT = 20_000
 MAX_TICKS = 3 * 3600 * TICKS_PER_SECOND  # of one episode
+MAX_ROUND_TICKS = 300 * TICKS_PER_SECOND  # pressure ends every round sooner
+MAX_ROUND_PIPES = 1000
 MAX_FIXED_PIPES = 10_000  # of one episode's `pipe_sequence`
 MAX_DISTINCT_RULES = 16  # in one file, because the validation of each is a search
 _MAX_NAME_LENGTH = 255
@@ -48,13 +58,44 @@ _BUILT_IN_RULES = {
     MARATHON_VARIANT.rules,
 }
 
-# "ghost" is a race against a recording. "agent" was not played by a person.
-Mode = Literal["classic", "marathon", "daily", "duel", "versus", "ghost", "practice", "agent"]
+# "ghost" is a race against a recording. "agent" was not played by a person. "duelbattle" is a
+# battle between two people.
+Mode = Literal[
+    "classic",
+    "marathon",
+    "daily",
+    "duel",
+    "versus",
+    "ghost",
+    "practice",
+    "agent",
+    "battle",
+    "duelbattle",
+]
+BATTLE_MODES: tuple[Mode, ...] = ("battle", "duelbattle")
+TWO_PLAYER_MODES: tuple[Mode, ...] = ("duel", "duelbattle")
+AttackKind = Literal["drop", "climb", "squeeze"]
+ATTACK_KINDS: tuple[AttackKind, ...] = get_args(AttackKind)
 Name = Annotated[str, Meta(max_length=_MAX_NAME_LENGTH)]
 
 
 def _get_current_time() -> datetime:
     return datetime.now(UTC)
+
+
+class Attack(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """After `tick` steps, the pipe at `pipe_index` of the target's lane gets this gap."""
+
+    tick: Annotated[int, Meta(ge=1, le=MAX_ROUND_TICKS)]
+    pipe_index: Annotated[int, Meta(ge=0, lt=MAX_ROUND_PIPES)]
+    gap_top: int
+    gap_size: int
+    kind: AttackKind
+    is_aimed: bool = False  # at a weakness that the target's recorded games show
+
+    @property
+    def gap(self) -> tuple[int, int]:
+        return self.gap_top, self.gap_size
 
 
 class EpisodeRecording(msgspec.Struct, frozen=True):
@@ -69,6 +110,34 @@ class EpisodeRecording(msgspec.Struct, frozen=True):
     date: datetime = msgspec.field(default_factory=_get_current_time)
     skin: str = ""  # of the bird, if known
     opponent: EpisodeRecording | None = None  # set it with `add_opponent`
+    attacks: tuple[Attack, ...] = ()  # that this lane received
+    later_rounds: tuple[EpisodeRecording, ...] = ()  # set them with `join_rounds`
+
+    @property
+    def is_battle(self) -> bool:
+        """Its actions are no ordinary episode: a bird survives hits, and pipes are replaced."""
+        return self.mode in BATTLE_MODES
+
+    @property
+    def rounds(self) -> list[EpisodeRecording]:
+        """Empty, unless it is a battle."""
+        return [replace(self, later_rounds=()), *self.later_rounds] if self.is_battle else []
+
+    @property
+    def round_outcomes(self) -> list[Outcome | None]:
+        return [
+            decide_round(each.crashed, each.opponent.crashed)
+            for each in self.rounds
+            if each.opponent
+        ]
+
+    @property
+    def total_score(self) -> int:
+        return self.score + sum(each.score for each in self.later_rounds)
+
+    @property
+    def total_tick_count(self) -> int:
+        return len(self.actions) + sum(len(each.actions) for each in self.later_rounds)
 
     @property
     def result(self) -> EpisodeResult:
@@ -82,7 +151,9 @@ class EpisodeRecording(msgspec.Struct, frozen=True):
 
     @property
     def outcome(self) -> Outcome | None:
-        """None without an opponent, and for a race that was not decided."""
+        """None without an opponent, and for a race or a battle that was not decided."""
+        if self.is_battle:
+            return decide_battle(self.round_outcomes)
         opponent = self.opponent
         return decide_outcome(self.mode, self.result, opponent.result) if opponent else None
 
@@ -102,6 +173,11 @@ def add_opponent(recording: EpisodeRecording, opponent: EpisodeRecording) -> Epi
     """Return the race of two recordings of one spec. An `opponent` without actions is omitted."""
     opponent = replace(opponent, mode=recording.mode, date=recording.date, opponent=None)
     return replace(recording, opponent=opponent if opponent.actions else None)
+
+
+def join_rounds(rounds: Sequence[EpisodeRecording]) -> EpisodeRecording:
+    """Return the battle of `rounds`, which share a variant, a date and their players."""
+    return replace(rounds[0], later_rounds=tuple(rounds[1:]))
 
 
 def replay_recording(recording: EpisodeRecording, is_scalar: bool = True) -> Iterator[Episode]:
@@ -143,17 +219,24 @@ class _StoredLane(msgspec.Struct, kw_only=True, omit_defaults=True, forbid_unkno
     crashed: bool
     tick_count: Annotated[int, Meta(ge=1, le=MAX_TICKS)]
     actions: bytes  # the first tick is the highest bit of the first byte
+    attacks: Annotated[tuple[Attack, ...], Meta(max_length=MAX_ROUND_PIPES)] = ()
 
 
-class _StoredEpisode(_StoredLane, kw_only=True):
+class _StoredRound(_StoredLane, kw_only=True):
+    """Both birds on one sequence of pipes."""
+
+    seed: Annotated[int, Meta(ge=0)]
+    pipes: Annotated[tuple[tuple[int, int], ...], Meta(max_length=MAX_FIXED_PIPES)] = ()
+    opponent: _StoredLane | None = None
+
+
+class _StoredEpisode(_StoredRound, kw_only=True):
     date: Annotated[datetime, Meta(tz=True)]
     mode: Mode
     rules: Difficulty | CustomRules
     spacing: Spacing
-    seed: Annotated[int, Meta(ge=0)]
-    pipes: Annotated[tuple[tuple[int, int], ...], Meta(max_length=MAX_FIXED_PIPES)] = ()
     stages: Annotated[tuple[_StoredStage, ...], Meta(max_length=MAX_DISTINCT_RULES)] = ()
-    opponent: _StoredLane | None = None
+    later_rounds: Annotated[tuple[_StoredRound, ...], Meta(max_length=MAX_ROUND_COUNT - 1)] = ()
     outcome: Outcome | None = None  # for other programs: this one derives it from the lanes
 
 
@@ -181,7 +264,10 @@ def decode_recordings(data: bytes) -> list[EpisodeRecording]:
         raise ValueError(f"it has more than {MAX_DISTINCT_RULES} different rules")
     for rules in all_rules - _BUILT_IN_RULES:
         _validate_rules(rules)
-    convert_to_gaps(list({pipe for stored in episodes for pipe in stored.pipes}))
+    rounds = [each for stored in episodes for each in (stored, *stored.later_rounds)]
+    lanes = [lane for each in rounds for lane in (each, each.opponent) if lane]
+    pipes = {pipe for each in rounds for pipe in each.pipes}
+    convert_to_gaps(list(pipes | {attack.gap for lane in lanes for attack in lane.attacks}))
     return list(map(_decode_episode, episodes))
 
 
@@ -212,44 +298,64 @@ def _encode_lane(recording: EpisodeRecording) -> _StoredLane:
         crashed=recording.crashed,
         tick_count=len(recording.actions),
         actions=np.packbits(np.frombuffer(recording.actions, np.uint8)).tobytes(),
+        attacks=recording.attacks,
+    )
+
+
+def _encode_round(recording: EpisodeRecording) -> _StoredRound:
+    return _StoredRound(
+        **msgspec.structs.asdict(_encode_lane(recording)),
+        seed=recording.spec.seed,
+        pipes=recording.spec.pipe_sequence,
+        opponent=_encode_lane(recording.opponent) if recording.opponent else None,
     )
 
 
 def _encode_episode(recording: EpisodeRecording) -> _StoredEpisode:
     spec = recording.spec
     return _StoredEpisode(
-        **msgspec.structs.asdict(_encode_lane(recording)),
+        **msgspec.structs.asdict(_encode_round(recording)),
         date=recording.date,
         mode=recording.mode,
         rules=spec.variant.rule_set,
         spacing=spec.variant.spacing,
-        seed=spec.seed,
-        pipes=spec.pipe_sequence,
         stages=tuple(_StoredStage(*stage) for stage in spec.stages),
-        opponent=_encode_lane(recording.opponent) if recording.opponent else None,
+        later_rounds=tuple(map(_encode_round, recording.later_rounds)),
         outcome=recording.outcome,
     )
 
 
 def _decode_episode(stored: _StoredEpisode) -> EpisodeRecording:
-    if stored.seed >= 2**64:
-        raise ValueError("its seed has more than 64 bits")
     if not _MIN_DATE <= stored.date < _MAX_DATE:
         raise ValueError(f"its date is in the year {stored.date.year}")
     if len(GameVariant(stored.rules).name) > _MAX_NAME_LENGTH:
         raise ValueError(f"the name of its rules has more than {_MAX_NAME_LENGTH} characters")
-    stages = tuple(Stage(stage.rules, stage.pipe_count) for stage in stored.stages)
-    spec = EpisodeSpec(GameVariant(stored.rules, stored.spacing), stored.seed, stored.pipes, stages)
-    recording = _decode_lane(stored, stored, spec)
-    if stored.opponent:
-        return add_opponent(recording, _decode_lane(stored.opponent, stored, spec))
-    return recording
+    return join_rounds([_decode_round(each, stored) for each in (stored, *stored.later_rounds)])
+
+
+def _decode_round(stored: _StoredRound, episode: _StoredEpisode) -> EpisodeRecording:
+    if stored.seed >= 2**64:
+        raise ValueError("its seed has more than 64 bits")
+    opponent = stored.opponent
+    if episode.mode not in BATTLE_MODES:
+        if episode.later_rounds or stored.attacks or (opponent and opponent.attacks):
+            raise ValueError(f"it has rounds or attacks, and its mode is {episode.mode}")
+    elif episode.stages or not opponent or opponent.tick_count != stored.tick_count:
+        raise ValueError("a battle's round needs two lanes of one tick_count, and no stages")
+    elif stored.tick_count > MAX_ROUND_TICKS or len(stored.pipes) > MAX_ROUND_PIPES:
+        raise ValueError(
+            f"a round has at most {MAX_ROUND_TICKS:,} ticks and {MAX_ROUND_PIPES:,} pipes"
+        )
+    stages = tuple(Stage(stage.rules, stage.pipe_count) for stage in episode.stages)
+    variant = GameVariant(episode.rules, episode.spacing)
+    spec = EpisodeSpec(variant, stored.seed, stored.pipes, stages)
+    recording = _decode_lane(stored, episode, spec)
+    return add_opponent(recording, _decode_lane(opponent, episode, spec)) if opponent else recording
 
 
 def _decode_lane(lane: _StoredLane, episode: _StoredEpisode, spec: EpisodeSpec) -> EpisodeRecording:
     if len(lane.actions) != (lane.tick_count + 7) // 8:
         raise ValueError(f"its actions do not match its tick_count of {lane.tick_count:,}")
     actions = np.unpackbits(np.frombuffer(lane.actions, np.uint8), count=lane.tick_count).tobytes()
-    return EpisodeRecording(
-        spec, actions, lane.score, lane.crashed, episode.mode, lane.player, episode.date, lane.skin
-    )
+    details = episode.mode, lane.player, episode.date, lane.skin
+    return EpisodeRecording(spec, actions, lane.score, lane.crashed, *details, attacks=lane.attacks)

@@ -219,7 +219,13 @@ def test_result_has_few_buttons_and_leaves_the_field_clear(open_window):
     driver = open_window(screen="play")
     assert driver.captions == ["Back", "Modes and more", "Moderate", "Flap"]
     driver.fast_forward(score=1, then_crash=True)
-    assert driver.captions == ["Back", "Again", "What went wrong?", "Watch the replay"]
+    assert driver.captions == [
+        "Back",
+        "Again",
+        "What went wrong?",
+        "Watch the replay",
+        "Copy result",
+    ]
     field = driver.ui.canvas.to_pixel_rect(FIELD)
     assert not any(control.rect.colliderect(field) for control in driver.ui.controls)
 

@@ -26,13 +26,19 @@ def crash(driver):
 
 
 def test_crashing_first_records_loss_and_allows_rematch(open_window, store):
-    driver = open_window(screen="versus", difficulty="general")
-    assert driver.captions == ["Back", "Against Chick", "General", "Flap"]
+    driver = open_window(screen="versus", arguments=["race"], difficulty="general")
+    assert driver.captions == ["Back", "Race", "Against Chick", "General", "Flap"]
     select_opponent(driver, "Champion")
     assert driver.has_text("Ice cold")
     crash(driver)
     assert driver.has_text("You lose")
-    assert driver.captions == ["Back", "Rematch", "What went wrong?", "Watch the replay"]
+    assert driver.captions == [
+        "Back",
+        "Rematch",
+        "What went wrong?",
+        "Watch the replay",
+        "Copy result",
+    ]
     driver.click_controls("Rematch")
     assert not driver.has_text("Ice cold")
     crash(driver)
@@ -43,7 +49,7 @@ def test_crashing_first_records_loss_and_allows_rematch(open_window, store):
 
 
 def test_win_is_recorded_and_replays_as_it_was_shown(open_window, store):
-    driver = open_window(screen="versus", difficulty="moderate")
+    driver = open_window(screen="versus", arguments=["race"], difficulty="moderate")
     game, shown = driver.screen, {}
     assert driver.has_text("trained AI with a handicap")
     while not game.has_won:
@@ -67,12 +73,15 @@ def test_win_is_recorded_and_replays_as_it_was_shown(open_window, store):
 
     driver.click_controls("Next: Sparrow")
     assert (game.state, game.opponent.name, game.opponent.skin) == ("ready", "Sparrow", "sparrow")
-    assert open_window(screen="versus", difficulty="moderate").screen.opponent.name == "Sparrow"
+    assert (
+        open_window(screen="versus", arguments=["race"], difficulty="moderate").screen.opponent.name
+        == "Sparrow"
+    )
 
 
 def test_reaching_draw_score_against_champion_is_draw(open_window, monkeypatch):
     monkeypatch.setattr("game.world.outcomes.DRAW_SCORE", 2)
-    driver = open_window(screen="versus", difficulty="moderate")
+    driver = open_window(screen="versus", arguments=["race"], difficulty="moderate")
     select_opponent(driver, "Champion")
     driver.fast_forward(score=2, then_crash=True)
     assert driver.has_text("A draw")
@@ -103,7 +112,7 @@ def test_given_variant_leaves_the_players_course_alone(open_window, store):
 
 def test_match_record_persists_across_agent_rename(open_window, add_user_agent, store):
     add_user_agent("Zoë & co")
-    driver = open_window(screen="versus", difficulty="general")
+    driver = open_window(screen="versus", arguments=["race"], difficulty="general")
     select_opponent(driver, "Another AI…", "Zoë & co")
     crash(driver)
     assert driver.has_text("Zoë & co")
@@ -174,7 +183,7 @@ def test_custom_course_offers_only_agents_that_trained_on_it(open_window, store)
 def test_train_button_starts_a_run_on_the_selected_course(open_window, store, monkeypatch):
     started, opened = [], []
     moon = load_rules(store.data_directory, "Moon")
-    driver = open_window(screen="versus", custom_rules=moon)
+    driver = open_window(screen="versus", arguments=["race"], custom_rules=moon)
     monkeypatch.setattr(driver.app.training, "start_run", started.append)
     with monkeypatch.context() as context:
         context.setattr(driver.app, "open_screen", opened.append)
@@ -189,7 +198,7 @@ def test_train_button_starts_a_run_on_the_selected_course(open_window, store, mo
     ("condition", "expected_state", "expected_text"),
     [
         ("False", "over", "A draw"),
-        ("velocity == 3", "over", "Race stopped"),
+        ("velocity == 3", "over", "Stopped"),
         ("True", "ready", "Get ready"),
     ],
 )

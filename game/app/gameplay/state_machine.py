@@ -361,12 +361,14 @@ class GameplayScreen(Screen):
         elif self.is_in_play:
             self._draw_game_status(ui)
         else:
-            draw_header(ui, self.app, self.title, is_over_scenery=True)
+            header = draw_header(ui, self.app, self.title, is_over_scenery=True)
             if self.state == "ready":
                 self._draw_setup(ui)
                 self.draw_ready(ui)
             else:
                 self._draw_result(ui)
+                copy = Action("Copy result", self._copy_result, "copy", enabled=self.tick_count > 0)
+                ui.draw_action(header.take_last(130), self._guard_action(ui, copy))
             if skin := self.unlocked_skin:
                 draw_unlock_card(ui, side_column.rest, skin, self._get_unlock_action(ui, skin))
             else:
@@ -430,6 +432,9 @@ class GameplayScreen(Screen):
             return Action("Your bird now", lambda: None, "check", enabled=False)
         select = partial(achievements.select_bird, self.app, skin)
         return self._guard_action(ui, Action("Fly this bird", select))
+
+    def _copy_result(self) -> None:
+        recording_actions.copy_recorded_result(self.app, self.create_recording())
 
     def _draw_setup(self, ui: Widgets) -> None:
         column = Column(self.card_area)

@@ -11,6 +11,7 @@ import msgspec
 
 from assets.palette import GOLD, TEXT
 from assets.skins import SKINS, BirdSkin
+from game.app.render.battle_timeline import BattleTimeline, simulate_battle
 from game.app.render.gif import export_gif
 from game.app.render.offscreen import FieldRenderer, RgbImage, to_rgb_array
 from game.app.render.scene import GHOST_COLOR, BirdState, RenderState, Scene, get_opponent_lag_ticks
@@ -153,6 +154,9 @@ class Timeline:
             yield to_rgb_array(canvas.surface)
 
 
+type AnyTimeline = Timeline | BattleTimeline
+
+
 def get_skin(recording: EpisodeRecording, default: BirdSkin = "player") -> BirdSkin:
     """Format 1 names no skin, and a file from another release can name an unknown one."""
     if recording.skin in SKINS:
@@ -160,9 +164,12 @@ def get_skin(recording: EpisodeRecording, default: BirdSkin = "player") -> BirdS
     return "agent" if recording.mode == "agent" else default
 
 
-def simulate_timeline(recording: EpisodeRecording) -> Generator[float, None, Timeline]:
+def simulate_timeline(recording: EpisodeRecording) -> Generator[float, None, AnyTimeline]:
     """Yield the progress, and return the timeline. The longest recording takes seconds."""
     opponent = recording.opponent
+    if opponent and recording.is_battle:
+        skins = get_skin(recording), get_skin(opponent, "second_player")
+        return (yield from simulate_battle(recording, skins))
     total_ticks = len(recording.actions) + (len(opponent.actions) if opponent else 0)
     player_lane = yield from _simulate_lane(recording, 0, total_ticks)
     if opponent is None:

@@ -34,7 +34,7 @@ from game.app.ui.widgets import Action, Widgets
 from game.errors import FlappyLabError
 from game.lab.race_text import describe_outcome, format_scores
 from game.lab.recordings import HistoryEntry
-from game.world.recording import EpisodeRecording
+from game.world.recording import BATTLE_MODES, TWO_PLAYER_MODES, EpisodeRecording
 from game.world.rules import TICKS_PER_SECOND
 
 _ALL, _RECEIVED = "all", "received"
@@ -42,7 +42,7 @@ _FILTERS = {  # any other key is a mode
     _ALL: "All games",
     **{
         mode: recording_actions.MODE_NAMES[mode]
-        for mode in ("classic", "marathon", "daily", "versus", "duel")
+        for mode in ("classic", "marathon", "daily", "battle", "versus", "duel")
     },
     _RECEIVED: "From friends",
 }
@@ -94,7 +94,13 @@ class HistoryScreen(Screen):
         replay = partial(self._open_game, recording_actions.open_replay, self.selected)
         ui.draw_button(replay_area, "Replay", replay, "primary", icon="play")
         race = partial(self._open_game, recording_actions.open_race, self.selected)
-        ui.draw_button(race_area, "Race the ghost", race, icon="flag")
+        ui.draw_button(
+            race_area,
+            "Race the ghost",
+            race,
+            icon="flag",
+            enabled=self.selected.mode not in BATTLE_MODES,
+        )
         ui.draw_button(more_area, "More…", partial(self._open_more, self.selected))
 
     def _open_filters(self) -> None:
@@ -117,6 +123,11 @@ class HistoryScreen(Screen):
             entry
             for entry in self._all_entries
             if self._filter in (_ALL, _RECEIVED if entry.is_received else entry.mode)
+            or (
+                entry.mode == "duelbattle"
+                and self._filter in ("battle", "duel")
+                and not entry.is_received
+            )
         ]
         if self._is_best_first:
             self.entries.sort(key=lambda entry: -entry.score)
@@ -178,7 +189,7 @@ class HistoryScreen(Screen):
         if recording:
             game, scores = recording_actions.format_game(recording), format_scores(recording)
             title = describe_outcome(recording) or game
-            if entry.is_received and entry.mode != "duel":
+            if entry.is_received and entry.mode not in TWO_PLAYER_MODES:
                 title = f"{get_player_name(recording, is_received=True)}: {title}"
         if recording and recording.opponent:
             details.append(game)

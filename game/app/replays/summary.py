@@ -7,13 +7,13 @@ from game.app.shared import components, recording_actions
 from game.app.ui.canvas import Canvas
 from game.app.ui.layout import LINE_HEIGHT, Column, FontSize
 from game.lab.race_text import describe_outcome, format_scores
-from game.world.recording import EpisodeRecording
+from game.world.recording import TWO_PLAYER_MODES, EpisodeRecording
 
 SUMMARY_HEIGHT = 186
 
 
 def get_player_name(recording: EpisodeRecording, is_received: bool) -> str:
-    if recording.mode == "duel" and recording.opponent:
+    if recording.mode in TWO_PLAYER_MODES and recording.opponent:
         return f"{recording.player} and {recording.opponent.player}"
     if recording.mode == "agent":
         return recording.player or "An AI"

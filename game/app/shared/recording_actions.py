@@ -4,15 +4,17 @@ from collections.abc import Callable, Generator, Sequence
 from pathlib import Path
 
 import msgspec
+import pygame
 
 from game.app.core.app import App
 from game.app.core.tasks import FrameTask
-from game.app.render.timeline import GIF_SECONDS, Timeline, simulate_timeline
+from game.app.render.timeline import GIF_SECONDS, AnyTimeline, simulate_timeline
 from game.app.routes import Route
 from game.app.shared import formatting
 from game.app.shared.dialogs import TaskDialog
 from game.app.shared.file_dialog import FileDialog, find_export_path
 from game.app.ui.widgets import Action
+from game.lab.race_text import format_result_line
 from game.lab.recordings import SUFFIX, read_longest_recording, write_recordings
 from game.world.recording import EpisodeRecording
 from game.world.rules import TICKS_PER_SECOND
@@ -23,6 +25,8 @@ MODE_NAMES = {
     "daily": "Daily",
     "duel": "Two players",
     "versus": "Versus",
+    "battle": "Battle",
+    "duelbattle": "Two-player Battle",
     "ghost": "Ghost race",
     "practice": "Practice",
     "agent": "AI",
@@ -34,15 +38,24 @@ def format_game(recording: EpisodeRecording) -> str:
     return mode if recording.mode in ("daily", "marathon") else f"{mode}, {course}"
 
 
+def copy_result(app: App, line: str) -> None:
+    pygame.scrap.put_text(line)
+    app.notifications.show_message(f"Copied: {line}")
+
+
+def copy_recorded_result(app: App, recording: EpisodeRecording) -> None:
+    copy_result(app, format_result_line(recording, format_game(recording)))
+
+
 def open_replay(app: App, recording: EpisodeRecording, is_received: bool = False) -> None:
-    def open_screen(timeline: Timeline) -> None:
+    def open_screen(timeline: AnyTimeline) -> None:
         app.open_screen(Route.REPLAY, timeline, is_received)
 
     _load_timeline(app, recording, open_screen)
 
 
 def open_race(app: App, recording: EpisodeRecording, is_received: bool = False) -> None:
-    def open_screen(timeline: Timeline) -> None:
+    def open_screen(timeline: AnyTimeline) -> None:
         app.open_screen(Route.GHOST_RACE, timeline.recording, is_received)
 
     _load_timeline(app, recording, open_screen)
@@ -70,8 +83,11 @@ def receive_files(app: App, paths: Sequence[Path]) -> None:
                 f"{len(added):,} games are now in History. This is the best."
             )
         if added:
-            best = max(added, key=lambda pair: pair[0].score)
-            app.open_screen(Route.GHOST_RACE, *best)
+            best = max(added, key=lambda pair: pair[0].total_score)
+            if best[0].is_battle:  # it has no ghost
+                open_replay(app, *best)
+            else:
+                app.open_screen(Route.GHOST_RACE, *best)
 
     app.open_screen(TaskDialog, "Checking the score…", FrameTask(add_files()), start_race)
 
@@ -93,6 +109,7 @@ def list_exports(
     return [
         Action("Send to a friend…", send_game, "send"),
         Action("Save a GIF…", lambda: export_animation(app, get_recording()), "film"),
+        Action("Copy the result", lambda: copy_recorded_result(app, get_recording()), "copy"),
     ]
 
 
@@ -101,8 +118,9 @@ def export_recording(app: App, recording: EpisodeRecording, is_received: bool = 
         path = find_export_path(target, _format_file_stem(recording), SUFFIX)
         player = recording.player or ("" if is_received else app.profile.progress.name)
         write_recordings(path, [msgspec.structs.replace(recording, player=player)])
+        verb = "watch" if recording.is_battle else "race"
         app.notifications.show_message(
-            f"Saved {path}. A friend drops it on their window to race it."
+            f"Saved {path}. A friend drops it on their window to {verb} it."
         )
 
     _choose_path(app, "Save this game for a friend", SUFFIX, True, write_file)
@@ -111,7 +129,7 @@ def export_recording(app: App, recording: EpisodeRecording, is_received: bool = 
 def export_animation(app: App, recording: EpisodeRecording) -> None:
     def write_file(path: Path) -> Generator[float, None, str]:
         timeline = yield from simulate_timeline(recording)
-        yield from timeline.export_gif(path)
+        yield from timeline.export_gif(path, GIF_SECONDS)
         is_cut = timeline.tick_count > GIF_SECONDS * TICKS_PER_SECOND
         return f"Saved the last {GIF_SECONDS} seconds as {path}." if is_cut else f"Saved {path}."
 
@@ -125,7 +143,7 @@ def export_animation(app: App, recording: EpisodeRecording) -> None:
 
 
 def _load_timeline(
-    app: App, recording: EpisodeRecording, on_done: Callable[[Timeline], object]
+    app: App, recording: EpisodeRecording, on_done: Callable[[AnyTimeline], object]
 ) -> None:
     task = FrameTask(simulate_timeline(recording))
     app.open_screen(TaskDialog, "Loading the game…", task, on_done)
@@ -138,4 +156,4 @@ def _choose_path(
 
 
 def _format_file_stem(recording: EpisodeRecording) -> str:
-    return f"flappy-{recording.score}-pipes"
+    return "flappy-battle" if recording.is_battle else f"flappy-{recording.score}-pipes"

@@ -148,7 +148,8 @@ def _read_files(
     """A damaged file raises FlappyLabError. With `on_error`, it is reported and skipped."""
     for path in paths:
         try:
-            yield from read_recordings(path)
+            # In a battle, a bird survives hits and pipes are replaced.
+            yield from (each for each in read_recordings(path) if not each.is_battle)
         except FlappyLabError as error:
             if on_error is None:
                 raise

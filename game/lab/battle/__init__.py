@@ -1,0 +1,1 @@
+"""Battle without its screen. Start with `rounds`, then `attacks`."""

@@ -1,0 +1,61 @@
+"""Confirms that the target of an attack can survive it, with a margin for human reaction."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from game.world.recording import Attack
+from game.world.rules import FLAP, NOOP, GameRules, IntArray, step_bird
+from game.world.simulation import Simulation
+
+# An attack is announced WARNING_TICKS before its pipe enters the field. Some flight passes that
+# pipe with MARGIN_PIXELS to spare at both lips, and the next pipe too. No two flaps of that flight
+# are closer than MIN_FLAP_INTERVAL_TICKS, unless a flap's rise is shorter than that.
+WARNING_TICKS = 20
+MARGIN_PIXELS = 8
+MIN_FLAP_INTERVAL_TICKS = 5
+
+
+def is_attack_fair(simulation: Simulation, env_index: int, attack: Attack, tick_count: int) -> bool:
+    """Return whether the bird can survive `tick_count` ticks from its state, with the margin."""
+    simulation = simulation.clone()
+    simulation.select_envs(np.array([env_index]))
+    simulation.replace_gap(0, attack.pipe_index, attack.gap)
+    pipe_indices, min_y, max_y = simulation.predict_y_bounds(0, tick_count)
+    margins = MARGIN_PIXELS * (pipe_indices == attack.pipe_index)
+    y, velocity = int(simulation.y[0]), int(simulation.velocity[0])
+    return is_state_viable(simulation.rules, y, velocity, min_y + margins, max_y - margins)
+
+
+def is_state_viable(
+    rules: GameRules, y: int, velocity: int, min_y: IntArray, max_y: IntArray
+) -> bool:
+    """The viability search for one state, with limited flaps. Index 0 of the bounds is now.
+
+    `compute_viable_sets` answers for every state, and takes a whole frame. This goes forward, and
+    holds the heights that are reachable at each velocity as the bits of an integer.
+    """
+    transitions = _list_transitions(rules)
+    reachable = {velocity: 1 << y} if min_y[0] <= y <= max_y[0] else {}
+    for low, high in zip(min_y[1:].tolist(), max_y[1:].tolist(), strict=True):
+        bounds = (2 << high) - (1 << low) if low <= high else 0
+        previous, reachable = reachable, {}
+        for velocity, heights in previous.items():
+            for shift, next_velocity in transitions[velocity]:
+                if moved := (heights << shift if shift > 0 else heights >> -shift) & bounds:
+                    reachable[next_velocity] = reachable.get(next_velocity, 0) | moved
+    return bool(reachable)
+
+
+@lru_cache(maxsize=8)
+def _list_transitions(rules: GameRules) -> dict[int, list[tuple[int, int]]]:
+    """Return each velocity's choices of (change in y, next velocity)."""
+    # The velocity tells how long ago the last flap was.
+    min_velocity = min(rules.flap_velocity + (MIN_FLAP_INTERVAL_TICKS - 1) * rules.gravity, -1)
+    transitions = {}
+    for velocity in range(rules.flap_velocity, rules.max_velocity + 1):
+        can_flap = min(velocity + rules.gravity, rules.max_velocity) > min_velocity
+        actions = np.array([NOOP, FLAP] if can_flap else [NOOP])
+        shifts, velocities = step_bird(rules, np.array(0), np.full(len(actions), velocity), actions)
+        transitions[velocity] = list(zip(shifts.tolist(), velocities.tolist(), strict=True))
+    return transitions
