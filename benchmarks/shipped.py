@@ -29,7 +29,7 @@ from game.lab.analysis.reachability import verify_policy
 from game.lab.evaluation.metrics import format_pipes_per_crash
 from game.lab.evaluation.results import evaluate_policy
 from game.lab.study.report import format_markdown_table
-from game.lab.study.thesis_results import get_thesis_result
+from game.lab.study.thesis_results import get_thesis_mean
 from game.world.observations import FeatureSpec
 from game.world.rules import DIFFICULTIES, SPACINGS, GameVariant, Spacing
 from saves.agent_store import PRETRAINED_DIRECTORY
@@ -149,8 +149,7 @@ def print_table() -> None:
             thesis_means = []
             if agent.name.startswith(("dqn", "ddqn")):
                 thesis_means = [
-                    get_thesis_result(agent.metadata.algorithm, *each).mean_score
-                    for each in variants
+                    get_thesis_mean(agent.metadata.algorithm, *each) for each in variants
                 ]
             rows.append(
                 [

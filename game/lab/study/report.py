@@ -24,7 +24,7 @@ from game.lab.study.storage import (
     StudyDirectory,
     TrialResult,
 )
-from game.lab.study.thesis_results import get_thesis_result
+from game.lab.study.thesis_results import get_thesis_mean
 from game.world.rules import SPACINGS, Spacing
 from saves.outputs import WarningHandler, write_outputs
 
@@ -164,8 +164,7 @@ def _pool_games(results: Results, spacing: Spacing) -> list[object]:
     prefix = "≥ " if capped_count else ""
     thesis_mean = ""
     if trial.is_thesis_agent:
-        thesis_result = get_thesis_result(trial.algorithm, trial.difficulty, spacing)
-        thesis_mean = f"{thesis_result.mean_score:,.1f}"
+        thesis_mean = f"{get_thesis_mean(trial.algorithm, trial.difficulty, spacing):,.1f}"
     return [
         trial.difficulty,
         f"{prefix}{max(summary.best_score for summary in summaries):,}",
