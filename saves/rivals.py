@@ -12,7 +12,7 @@ MAX_LEVEL = 10
 
 
 class RivalLevel(msgspec.Struct, frozen=True, kw_only=True):
-    level: Annotated[int, msgspec.Meta(ge=1, le=MAX_LEVEL)]
+    level: Annotated[int, msgspec.Meta(ge=0, le=MAX_LEVEL)]  # 0 is untrained
     step_count: Count = msgspec.field(name="steps")
     # Of greedy validation episodes.
     total_score: Count = msgspec.field(name="pipes")
@@ -20,11 +20,12 @@ class RivalLevel(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class RivalState(VersionedDocument):
+    format: int = 2  # format 1 has no level 0: its level 1 is untrained
     seed: Count = 0
     levels: dict[str, RivalLevel] = msgspec.field(default_factory=dict)  # by number, as text
     # Beyond the current level's steps if further training found no better checkpoint.
     trained_step_count: Count = msgspec.field(default=0, name="trained_steps")
-    is_training_due: bool = msgspec.field(default=False, name="training_due")  # after a win
+    is_training_due: bool = msgspec.field(default=False, name="training_due")
     # Its last training gained nothing.
     has_stalled: bool = msgspec.field(default=False, name="stalled")
 

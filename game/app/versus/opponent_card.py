@@ -57,11 +57,12 @@ def draw_rival_card(canvas: Canvas, area: FRect, session: RivalSession) -> None:
         _draw_card(canvas, area, RIVAL_NAME, "rival", ("It cannot be opened", detail, RED), "")
         return
     level = session.rival.level
-    step_count = level.step_count
-    if session.is_training:
-        step_count = max(session.step_count or 0, step_count)
-    note = f"It has played for {formatting.format_experience(step_count)}." if step_count else _RULE
-    _draw_card(canvas, area, f"Level {level.level}", "rival", _describe_rival(session), note)
+    name = f"Level {level.level}" if level.level else RIVAL_NAME
+    note = f"It has played for {formatting.format_experience(level.step_count)}."
+    is_note_current = level.step_count and not session.is_training
+    _draw_card(
+        canvas, area, name, "rival", _describe_rival(session), note if is_note_current else ""
+    )
 
 
 def _describe_strength(opponent: RaceOpponent) -> str:
@@ -76,20 +77,23 @@ def _describe_rival(session: RivalSession) -> tuple[str, str, str]:
     """Return a heading, its detail and its color."""
     rival = session.rival
     if session.error:
-        return "It cannot learn now", f"You can still race this level. {session.error}", RED
+        advice = "You can still race this level."
+        if not rival.level.step_count:
+            advice = "It has never played, so it crashes at once: choose another opponent."
+        return "It cannot learn now", f"{advice} {session.error}", RED
     if session.is_training:
-        detail = "It plays many games at once, very fast, and learns from every crash."
-        if session.step_count is None:
-            detail = "It is warming up, which takes a few seconds."
-        return "It is practising…", detail, GOLD
+        start = "You beat it, so it" if rival.level.level else "It starts knowing nothing. It"
+        detail = f"{start} plays many games at once, very fast, and learns from every crash."
+        return "It is practising…", f"{detail} You are watching it try what it has learned.", GOLD
     if rival.state.has_stalled:
         advice = "Win again and it tries again." if rival.can_improve else "Try a new rival."
         detail = f"It practised, but this course is too hard for it. {advice}"
         return "It got no better", detail, GOLD
-    if len(rival.levels) == 1:
+    if not rival.level.step_count:
         detail = "It has never played. Each time you beat it, it practises and comes back better."
         return "It knows nothing", detail, TEXT
-    before, after = map(format_level_score, rival.levels[-2:])
+    previous, after = rival.levels[-2:][0], format_level_score(rival.level)
+    before = format_level_score(previous) if previous.step_count else "0"
     advice = "Beat it and it learns more." if rival.can_improve else "This is its last level."
     detail = f"Practice took it from {before} to {after} pipes a game. {advice}"
     return "It has learned", f"{detail} It always flies as well as it can.", GREEN

@@ -12,14 +12,16 @@ from game.app.ui.widgets import Action, Callback, Widgets
 from game.app.versus.opponent_card import format_level_score
 from game.app.versus.rival_session import RivalSession
 from game.lab.rival.levels import find_highest_level_beaten
-from saves.rivals import MAX_LEVEL
+from saves.rivals import RivalLevel
+
+_ROW_HEIGHT = 34
 
 
 class RivalDialog(Dialog):
-    size = (560, 520)
     cancel_caption = "Close"
 
     def __init__(self, app: App, session: RivalSession, on_replace: Callback) -> None:
+        self.size = (560, 200 + _ROW_HEIGHT * max(len(session.rival.levels), 3))
         super().__init__(app, "The Rival’s levels")
         self._session = session
         self._on_replace = on_replace
@@ -35,20 +37,22 @@ class RivalDialog(Dialog):
         beaten = find_highest_level_beaten(self.app.profile.scores, rival.variant)
         record = f"Highest level you beat: {beaten or 'none yet'}"
         canvas.draw_text(record, column.take(LINE_HEIGHT), color=GOLD if beaten else MUTED)
-        reached = {level.level: level for level in rival.levels}
-        current = max(reached, default=0)
-        for index, area in enumerate(column.split_evenly(MAX_LEVEL)):
-            number = MAX_LEVEL - index
-            level, row = reached.get(number), Row(area.inflate(-PADDING, 0))
+        levels = [level for level in rival.levels if level.level]
+        current = levels[-1].level if levels else 0
+        rows: dict[int, RivalLevel | None] = {level.level: level for level in levels}
+        if rival.levels and rival.can_improve:
+            rows[current + 1] = None
+        for (number, level), area in zip(
+            rows.items(), column.split_evenly(max(len(rows), 3)), strict=False
+        ):
+            row = Row(area.inflate(-PADDING, 0))
             color = TEXT if level else MUTED
             canvas.draw_panel(area, BORDER if number == current else INSET, 8)
             draw_bird(canvas, "rival", row.take(36), 0.62, None if level else BORDER)
             canvas.draw_text(f"Level {number}", row.take(80), FontSize.BODY, color, "display")
             if number == beaten:
                 canvas.draw_icon("flag", row.take(16), 15, GOLD)
-            text = "skipped" if number < current else "?"
-            if level:
-                text = f"{format_level_score(level)} pipes a game"
+            text = f"{format_level_score(level)} pipes a game" if level else "?"
             canvas.draw_text(text, row.rest, FontSize.SMALL, color, anchor="midright")
 
     def _ask_for_name(self) -> None:
@@ -67,5 +71,5 @@ def confirm_new_rival(app: App, session: RivalSession, on_replace: Callback) -> 
         session.start_over()
         on_replace()
 
-    detail = "This rival forgets all that it has learned, and is level 1 again. Your record stays."
+    detail = "This rival forgets all that it has learned, and starts again. Your record stays."
     app.open_screen(ConfirmDialog, "Start over?", detail, "Start over", start_over)

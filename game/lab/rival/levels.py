@@ -1,6 +1,7 @@
 """The Rival: an opponent that starts from random weights, and trains on after each defeat.
 
-Its levels are checkpoints of one seeded Double DQN run, which `training` advances.
+Its levels are checkpoints of one seeded Double DQN run, which `training` advances. Level 0 is the
+random weights, and trains to level 1 without a defeat.
 """
 
 from pathlib import Path
@@ -8,13 +9,11 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from game.jobs import run_to_completion
 from game.lab.agent import Agent, create_agent
 from game.lab.evaluation.metrics import compute_pipes_per_crash
 from game.lab.training.config import TrainingConfig, get_stored_config
 from game.lab.training.config.resolve import resolve_config
 from game.lab.training.initialization import create_initial_checkpoint
-from game.lab.training.validation import run_short_evaluation
 from game.world.rules import CustomRules, GameVariant
 from game.world.seeds import MAX_USER_SEED
 from saves.agent_store import AgentStore
@@ -25,6 +24,8 @@ from saves.rivals import MAX_LEVEL, RivalLevel, RivalState, RivalStore
 from saves.scores import PlayerScores
 
 TOTAL_TIMESTEPS = 896_000  # not the preset's value: stored Rivals have this one in their schedules
+# A level this good crashes too seldom for a short test to show that another beats it.
+FINAL_PIPES_PER_CRASH = 500
 # With the preset's rates, one update can pass several levels.
 _OVERRIDES = {
     "preset": "fast",
@@ -77,7 +78,9 @@ class Rival:
 
     @property
     def can_improve(self) -> bool:
-        return self.level.level < MAX_LEVEL and self.state.trained_step_count < TOTAL_TIMESTEPS
+        level = self.level
+        is_final = level.level == MAX_LEVEL or get_pipes_per_crash(level) >= FINAL_PIPES_PER_CRASH
+        return not is_final and self.state.trained_step_count < TOTAL_TIMESTEPS
 
     def load_or_create(self, seed: int) -> None:
         self.state = self.store.state_file.read()
@@ -91,14 +94,11 @@ class Rival:
         self.state = state
 
     def start_over(self, seed: int) -> None:
-        """Replace the Rival by level 1: the random weights of `seed`."""
+        """Replace the Rival by level 0, the random weights of `seed`, with its training due."""
         seed %= MAX_USER_SEED + 1
         checkpoint = create_initial_checkpoint("rival", self._create_config(seed))
-        result = run_to_completion(
-            run_short_evaluation(Agent(checkpoint), episode_count=64, max_score=8)
-        )
-        level = RivalLevel(level=1, step_count=0, **result._asdict())
-        initial_state = RivalState(seed=seed, levels={"1": level})
+        level = RivalLevel(level=0, step_count=0, total_score=0, crash_count=0)
+        initial_state = RivalState(seed=seed, levels={"0": level}, is_training_due=True)
         with self.store.state_file.edit() as state:
             write_checkpoint(self.store.get_checkpoint_path(seed, level), checkpoint)
             for name, value in msgspec.structs.asdict(initial_state).items():

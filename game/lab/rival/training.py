@@ -4,38 +4,48 @@ The run is a function of its seed. A new process therefore repeats it up to wher
 restores its replay buffer too, and keeps a kept Rival's recorded command true.
 """
 
-import bisect
+import math
 import time
 from collections.abc import Generator, Iterator
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
+import numpy as np
 from msgspec.structs import replace
 
 from game.errors import FlappyLabError
 from game.jobs import Job, limit_blas_threads
 from game.lab.agent import Agent
+from game.lab.evaluation.results import EvaluationResult, play_episodes
+from game.lab.evaluation.rollout import Rollout
 from game.lab.rival.levels import TOTAL_TIMESTEPS, Rival, get_pipes_per_crash
 from game.lab.training.algorithms import create_algorithm
 from game.lab.training.initialization import create_initial_checkpoint
-from game.lab.training.validation import ScoreTotals, run_short_evaluation
+from game.lab.training.validation import run_short_evaluation
 from game.world.rules import GameVariant
+from game.world.seeds import VALIDATION_SEED_START
 from saves.checkpoint import Checkpoint
-from saves.rivals import MAX_LEVEL, RivalLevel
+from saves.rivals import RivalLevel
 
-LEVEL_TARGETS = 0, 1, 2, 4, 8, 16, 32, 64, 200, 3000  # each level's target, in pipes per crash
-MIN_GAIN_FACTOR = 1.4  # over the previous level; well above the error of the measurement
+MIN_MEDIAN_SCORE = 3  # of every level
+MIN_WIN_RATE = 2 / 3  # of a level against the previous one, on the same pipes
 MAX_UPDATES_PER_WIN = 1500
-# A screening must reach the target, and its confirmation this fraction of it. Otherwise a policy
-# just below the target would cost one long confirmation after another.
-_ACCEPTED_FRACTION = 0.75
-_MIN_PARTIAL_PIPES = 0.5  # the least that counts as better than level 1
+# In pipes per crash. A checkpoint below these can hardly meet the two criteria above.
+_MIN_TARGET, _TARGET_FACTOR = 4.0, 2.4
 _SCREENING_EPISODE_COUNT, _CONFIRMATION_EPISODE_COUNT = 48, 256
+_MAX_UNCONFIRMED_FRACTION = 0.9
 _IDLE_POLL_SECONDS = 0.05
 
 
+class RivalProgress(NamedTuple):
+    fraction: float = 0  # of the training for the next level; it never decreases
+    checkpoint: Checkpoint | None = None  # the newest weights; None unless they are past the level
+
+
 @limit_blas_threads
-def run_rival_trainer(data_directory: Path, variant: GameVariant) -> Job[int]:
-    """Train whenever the Rival's file says that it is due. Yields the run's step count."""
+def run_rival_trainer(data_directory: Path, variant: GameVariant) -> Job[RivalProgress]:
+    """Train whenever the Rival's file says that it is due."""
     rival = Rival(data_directory, variant)
     rival.reload_state()
     trainer = RivalTrainer(rival)
@@ -43,14 +53,28 @@ def run_rival_trainer(data_directory: Path, variant: GameVariant) -> Job[int]:
         if trainer.seed != rival.state.seed:
             trainer = RivalTrainer(rival)
         if rival.state.is_training_due:
-            yield from (trainer.step_count for _ in trainer.train_next_level())
+            yield from (trainer.progress for _ in trainer.train_next_level())
         elif trainer.step_count < rival.state.trained_step_count:
-            yield from (trainer.step_count for _ in trainer.restore_run())
+            yield from (trainer.progress for _ in trainer.restore_run())
         else:
             time.sleep(_IDLE_POLL_SECONDS)
-        yield trainer.step_count
+        yield trainer.progress
         rival.reload_state()
     return None
+
+
+def is_next_level(candidate: EvaluationResult, previous: EvaluationResult) -> bool:
+    """Both have played the same episodes. One in which both reached the cap decides nothing."""
+    scores, previous_scores = np.array(candidate.scores), np.array(previous.scores)
+    is_decided = np.minimum(scores, previous_scores) < candidate.max_score
+    wins = (scores > previous_scores)[is_decided]
+    return _exceeds_rate(scores >= MIN_MEDIAN_SCORE, 1 / 2) and _exceeds_rate(wins, MIN_WIN_RATE)
+
+
+def _exceeds_rate(successes: np.ndarray, rate: float) -> bool:
+    """By two standard errors, so that the rate holds on other pipes too."""
+    count = len(successes)
+    return bool(successes.sum() > count * rate + 2 * math.sqrt(count * rate * (1 - rate)))
 
 
 class RivalTrainer:
@@ -58,6 +82,7 @@ class RivalTrainer:
         """Loads TensorFlow."""
         self._rival = rival
         self.seed = rival.state.seed
+        self.progress = RivalProgress()
         config = rival.load_config()
         initial = create_initial_checkpoint("rival", config)
         self._metadata = initial.metadata
@@ -75,64 +100,61 @@ class RivalTrainer:
         yield from self._train_until(self._rival.state.trained_step_count)
 
     def train_next_level(self) -> Iterator[None]:
-        """Train to the next level's target, or for MAX_UPDATES_PER_WIN. Saves the result."""
+        """Train until `is_next_level` holds, or for MAX_UPDATES_PER_WIN. Saves the result."""
         yield from self.restore_run()
-        current = self._rival.level
-        min_pipes = max(MIN_GAIN_FACTOR * get_pipes_per_crash(current), _MIN_PARTIAL_PIPES)
-        found = yield from self._search_checkpoint(
-            max(LEVEL_TARGETS[current.level], min_pipes), min_pipes
-        )
-        if found is None:
-            self._rival.finish_training(self.step_count, None)
-            return
-        checkpoint, result = found
-        # One update can pass a level. Where the rules allow fewer pipes, any clear gain is a level.
-        level = max(bisect.bisect_right(LEVEL_TARGETS, result.pipes_per_crash), current.level + 1)
-        next_level = RivalLevel(
-            level=min(level, MAX_LEVEL),
-            step_count=checkpoint.metadata.step_count,
-            **result._asdict(),
-        )
-        self._rival.finish_training(self.step_count, (next_level, checkpoint))
+        result = yield from self._search_level()
+        self.progress = RivalProgress()
+        self._rival.finish_training(self.step_count, result)
 
-    def _search_checkpoint(
-        self, target_pipes: float, min_pipes: float
-    ) -> Generator[None, None, tuple[Checkpoint, ScoreTotals] | None]:
-        """Return the first with `target_pipes` per crash, or else the best with `min_pipes`."""
-        end_step = min(self.step_count + MAX_UPDATES_PER_WIN * self._num_envs, TOTAL_TIMESTEPS)
-        accepted_pipes = max(_ACCEPTED_FRACTION * target_pipes, min_pipes)
-        best: Checkpoint | None = None
-        best_pipes, stride = 0.0, 1
+    def _search_level(self) -> Generator[None, None, tuple[RivalLevel, Checkpoint] | None]:
+        level, start_step = self._rival.level, self.step_count
+        end_step = min(start_step + MAX_UPDATES_PER_WIN * self._num_envs, TOTAL_TIMESTEPS)
+        start_pipes = get_pipes_per_crash(level)
+        target = max(_TARGET_FACTOR * start_pipes, _MIN_TARGET)
+        previous = None
         while self.step_count < end_step:
-            yield from self._train_until(self.step_count + stride * self._num_envs)
-            checkpoint = self._get_checkpoint()
-            agent = Agent(checkpoint)
-            max_score = _clip_score(target_pipes / 3, 4, 12)
-            result = yield from run_short_evaluation(
-                agent, _SCREENING_EPISODE_COUNT, max_score, min_pipes
-            )
-            if not result.crash_count or result.pipes_per_crash >= target_pipes:
-                result = yield from self._confirm_checkpoint(agent, accepted_pipes)
-                if result.pipes_per_crash >= accepted_pipes:
-                    return checkpoint, result
-            if result.pipes_per_crash >= best_pipes:
-                best, best_pipes = checkpoint, result.pipes_per_crash
             # The policy changes within a few updates at first, and ever more slowly later.
             stride = max(self.step_count // self._num_envs // 60, 1)
-        if best and best_pipes >= min_pipes:
-            result = yield from self._confirm_checkpoint(Agent(best), min_pipes)
-            if result.pipes_per_crash >= min_pipes:
-                return best, result
+            yield from self._train_until(self.step_count + stride * self._num_envs)
+            metadata = replace(self._metadata, step_count=self.step_count)
+            checkpoint = Checkpoint(metadata, self._algorithm.learner.get_weights())
+            agent = Agent(checkpoint)
+            screening = yield from run_short_evaluation(
+                agent, _SCREENING_EPISODE_COUNT, _clip_score(target / 3, 4, 12), target / 2
+            )
+            gain = (screening.pipes_per_crash - start_pipes) / (target - start_pipes)
+            budget_fraction = (self.step_count - start_step) / (end_step - start_step)
+            fraction = max(_MAX_UNCONFIRMED_FRACTION * min(gain, 1), budget_fraction)
+            self.progress = RivalProgress(max(fraction, self.progress.fraction), checkpoint)
+            if screening.crash_count and screening.pipes_per_crash < target:
+                continue
+            previous = previous or (
+                yield from self._play_episodes(self._rival.load_agent(), target)
+            )
+            result = yield from self._play_episodes(agent, target, min_pipes_per_crash=target)
+            if result.is_finished and is_next_level(result, previous):
+                next_level = RivalLevel(
+                    level=level.level + 1,
+                    step_count=self.step_count,
+                    total_score=result.total_score,
+                    crash_count=result.crash_count,
+                )
+                return next_level, checkpoint
         return None
 
-    def _confirm_checkpoint(
-        self, agent: Agent, min_pipes: float
-    ) -> Generator[None, None, ScoreTotals]:
-        """On other pipes than the screening, whose luck must not become the reported figure."""
-        max_score = _clip_score(3 * min_pipes, 20, 30)
-        return run_short_evaluation(
-            agent, _CONFIRMATION_EPISODE_COUNT, max_score, min_pipes, _SCREENING_EPISODE_COUNT
-        )
+    def _play_episodes(
+        self, agent: Agent, target: float, min_pipes_per_crash: float = 0
+    ) -> Generator[None, None, EvaluationResult]:
+        """On other pipes than the screening. It ends early below `min_pipes_per_crash`."""
+        first_seed = VALIDATION_SEED_START + _SCREENING_EPISODE_COUNT
+        seeds = list(range(first_seed, first_seed + _CONFIRMATION_EPISODE_COUNT))
+        max_score = _clip_score(2 * target, 12, 30)
+        for result in play_episodes(partial(Rollout, agent), self._rival.variant, seeds, max_score):
+            max_total_score = result.total_score + (len(seeds) - result.crash_count) * max_score
+            if max_total_score < min_pipes_per_crash * result.crash_count:
+                break
+            yield
+        return result
 
     def _train_until(self, step_count: int) -> Iterator[None]:
         while self.step_count < min(step_count, TOTAL_TIMESTEPS):
@@ -141,10 +163,6 @@ class RivalTrainer:
             except FloatingPointError as error:
                 raise FlappyLabError(f"The Rival's training diverged: {error}.") from error
             yield
-
-    def _get_checkpoint(self) -> Checkpoint:
-        metadata = replace(self._metadata, step_count=self.step_count)
-        return Checkpoint(metadata, self._algorithm.learner.get_weights())
 
 
 def _clip_score(score: float, low: int, high: int) -> int:
