@@ -1,6 +1,5 @@
 """Panels that show a policy's observation, saliency map and Q-values."""
 
-from collections import deque
 from collections.abc import Iterator
 from functools import partial
 
@@ -10,6 +9,7 @@ from numpy.typing import NDArray
 from pygame import FRect
 
 from assets.palette import BLUE, GOLD, INSET, MUTED
+from game.app.agents.decision_meter import HISTORY_TICKS, DecisionMeter
 from game.app.shared import components, formatting
 from game.app.ui.canvas import Canvas
 from game.app.ui.chart import Chart, Series
@@ -21,7 +21,6 @@ from game.world.observations import ScaledFeatureSpec
 from game.world.rules import BIRD_WIDTH, BIRD_X, FLAP, NOOP
 from game.world.sight import View
 
-_HISTORY_TICKS = 90
 _TITLE_HEIGHT, _CAPTION_HEIGHT = 18, 14
 _HEAT_COLOR = np.array([255, 120, 30])
 _FRAME_CAPTIONS: tuple[str, ...] = ("3 ticks ago", "2 ticks ago", "1 tick ago", "now")
@@ -36,21 +35,15 @@ _SCALED_FEATURE_NAMES = ("Y", "Speed", "Pipe 1", "Top 1", "Lip 1", "Pipe 2", "To
 class PolicyInspector:
     def __init__(self, policy: BasePolicy) -> None:
         self._policy = policy
-        self._q_value_history: deque[NDArray[np.float32]] = deque(maxlen=_HISTORY_TICKS + 1)
-        self._action_history: deque[int] = deque(maxlen=_HISTORY_TICKS + 1)
+        self.meter = DecisionMeter()
         self._saliency_job: Iterator[SaliencyMap | None] | None = None
         self._saliency_input: NDArray[np.uint8] | None = None  # input of the latest saliency job
         self._heat_map = np.zeros((1, 1, 3), np.uint8)
 
     def record_step(self, rollout: Rollout) -> None:
-        """Record the current observation and Q-values. Call once per tick."""
+        """Record the current observation and decision. Call once per tick."""
         self._observation = rollout.observations[0]
-        # Q-values can saturate to a tie, so they do not imply the action.
-        self._action_history.append(int(rollout.actions[0]))
-        if isinstance(self._policy, Agent):
-            model, has_q_values = self._policy.model, self._policy.metadata.has_q_values
-            compute = model.compute_q_values if has_q_values else model.compute_outputs
-            self._q_value_history.append(compute(rollout.observations[:1])[0])
+        self.meter.record_step(rollout)
 
     def update_saliency(self) -> None:
         """Advance the saliency job by one step. It spans several frames, so the map lags."""
@@ -118,41 +111,32 @@ class PolicyInspector:
             canvas.draw_paragraph(_FOLLOWING_VIEW_NOTE, free_area, FontSize.SMALL, MUTED)
 
     def draw_decisions(self, canvas: Canvas, area: FRect) -> None:
-        """Draw the recent Q-values, or the recent actions of a policy that has none."""
+        """Draw the recent margins, or the recent actions of a policy that has none."""
         if isinstance(self._policy, Agent):
-            self._build_q_value_chart(self._policy).draw(canvas, area)
+            self._build_margin_chart(self._policy).draw(canvas, area)
         else:
             self._draw_actions(canvas, area)
-        caption, color = ("Flap!", GOLD) if self._action_history[-1] == FLAP else ("Wait", MUTED)
-        title_area = Column(area).take(_TITLE_HEIGHT)
-        canvas.draw_text(caption, title_area, FontSize.BODY, color, "display", "midright")
 
-    def _build_q_value_chart(self, agent: Agent) -> Chart:
-        q_values = np.array(self._q_value_history)
-        ticks = np.arange(1 - len(q_values), 1)
-        series = [
-            Series("wait", ticks, q_values[:, NOOP]),
-            Series("flap", ticks, q_values[:, FLAP]),
-        ]
-        has_q_values = agent.metadata.has_q_values
+    def _build_margin_chart(self, agent: Agent) -> Chart:
+        margins = np.array(self.meter.margins)
+        series = [Series("flap minus wait", np.arange(1 - len(margins), 1), margins)]
+        unit = "logits, not rewards"
+        if agent.metadata.has_q_values:
+            q_values = agent.compute_q_values(self._observation[None])[0]
+            unit = f"raw outputs; Q: flap {q_values[FLAP]:.2f}, wait {q_values[NOOP]:.2f}"
         return Chart(
-            "Reward it expects" if has_q_values else "How it rates moves",
-            "ticks before now",
-            series,
-            (-_HISTORY_TICKS, 0),
-            y_unit="discounted training reward" if has_q_values else "logits, not rewards",
-            y_range=getattr(agent.network_spec, "value_range", None) if has_q_values else None,
+            "Flap minus wait", "ticks before now", series, (-HISTORY_TICKS, 0), y_unit=unit
         )
 
     def _draw_actions(self, canvas: Canvas, area: FRect) -> None:
         column = Column(area)
         canvas.draw_text("When it flapped", column.take(_TITLE_HEIGHT), FontSize.SMALL, face="bold")
         axis = column.take_last(_CAPTION_HEIGHT)
-        canvas.draw_text(f"{_HISTORY_TICKS} ticks ago", axis, FontSize.LABEL, MUTED)
+        canvas.draw_text(f"{HISTORY_TICKS} ticks ago", axis, FontSize.LABEL, MUTED)
         canvas.draw_text("now", axis, FontSize.LABEL, MUTED, anchor="midright")
         canvas.draw_panel(column.rest, INSET, 8)
-        cells = Row(column.rest, gap=0, padding=GAP).split_evenly(_HISTORY_TICKS + 1)
-        for cell, action in zip(cells[::-1], reversed(self._action_history), strict=False):
+        cells = Row(column.rest, gap=0, padding=GAP).split_evenly(HISTORY_TICKS + 1)
+        for cell, action in zip(cells[::-1], reversed(self.meter.actions), strict=False):
             if action == FLAP:
                 canvas.surface.fill(GOLD, canvas.to_pixel_rect(cell))
 

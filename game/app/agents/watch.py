@@ -39,6 +39,7 @@ from game.world.simulation import PipeSequence
 
 _SKINS: tuple[BirdSkin, ...] = ("agent", "second_agent")
 _SIDEBAR_WIDTH, _STATISTICS_HEIGHT = 300, 62
+_METER_DISTANCE = 46  # behind the bird's centre, in field pixels
 
 
 class WatchScreen(Screen):
@@ -224,7 +225,13 @@ class WatchScreen(Screen):
         self, canvas: Canvas, field: FRect, index: int, background_area: FRect | None = None
     ) -> None:
         alpha = self.transport.interpolation_alpha
-        self.playbacks[index].draw(canvas, field, alpha, background_area)
+        playback = self.playbacks[index]
+        playback.draw(canvas, field, alpha, background_area)
+        if not playback.bird.crashed:
+            center = playback.bird.get_center(alpha) - (_METER_DISTANCE, 0)
+            position = canvas.to_layout_point(playback.scene.to_pixel_point(*center))
+            with canvas.clip_to(background_area or field):
+                self._inspectors[index].meter.draw(canvas, position)
         if self._pipe_sequence:
             caption_area = Column(field).split_evenly(5)[1]
             canvas.draw_headline("Replay of a crash", caption_area, FontSize.LARGE)

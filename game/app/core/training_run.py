@@ -25,6 +25,7 @@ class TrainingRun:
         self, store: AgentStore, options: TrainingOptions, job: TrainingJob | None = None
     ) -> None:
         self.name = options.name
+        self.is_resumed = options.resume
         self.job: TrainingJob = job or BackgroundJob(is_low_priority=True)
         self.job.start(train, store, options, _IS_SINGLE_THREADED)
 

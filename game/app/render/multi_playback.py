@@ -56,11 +56,18 @@ class MultiPolicyPlayback:
         self._scenery_tick_count = 0
 
     def start_episode(
-        self, participants: Sequence[Participant], seed: int, variant: GameVariant
+        self,
+        participants: Sequence[Participant],
+        seed: int,
+        variant: GameVariant,
+        start_heights: Sequence[int] = (),
     ) -> None:
+        """`start_heights` replace the usual y of the first birds."""
         self.participants = list(participants)
         self.rollout = MultiPolicyRollout([each.policy for each in participants], seed, variant)
-        self.birds = [BirdState("player") for _ in participants]
+        for index, y in enumerate(start_heights):
+            self.rollout.simulation.set_state(index, y=y)
+        self.birds = [BirdState("player", y) for y in self.rollout.simulation.y.tolist()]
         self.scores = [0] * len(participants)
         self._rules = variant.rules
         self._leads = [0.0] * len(participants)  # in ticks

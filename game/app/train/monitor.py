@@ -13,7 +13,13 @@ from game.app.routes import Route
 from game.app.shared import formatting, learning_curves
 from game.app.shared.components import STATISTIC_HEIGHT, draw_statistic
 from game.app.train import summary
-from game.app.train.snapshot_timeline import BESIDE_FIELD, FIELD, FOOTER, SIDE_PANEL
+from game.app.train.snapshot_timeline import (
+    BESIDE_FIELD,
+    FIELD,
+    FOOTER,
+    SIDE_PANEL,
+    draw_introduction,
+)
 from game.app.train.snapshot_view import SnapshotView
 from game.app.ui.canvas import Canvas
 from game.app.ui.chart import format_compact_number
@@ -37,13 +43,14 @@ class TrainingMonitor:
         self._screen, self._app = screen, screen.app
         self.run = run
         self.tab = "Map"
-        self.view = SnapshotView(screen, run.name)
+        is_new = run.job.last_value is None and not run.is_resumed
+        self.view = SnapshotView(screen, run.name, starts_story=is_new)
         self.comparison_task: summary.ComparisonTask | None = None
         self._has_ended = False
         self._charts_cache: tuple[object, Surface] | None = None  # a key and its image
 
     def update(self, seconds: float) -> None:
-        self.view.update(seconds)
+        self.view.update(seconds, self.run.job.is_running)
         if self._has_ended or self.run.job.is_running:
             return
         self._has_ended, self._screen.focus = True, None
@@ -55,6 +62,7 @@ class TrainingMonitor:
             self.comparison_task = self._app.tasks.submit(ProcessTask(job), self._screen)
         if dataset or summary.describe_run(self.run).heading != "Finished":
             self.tab = "Summary"  # which has the result, or says what to do
+            self.view.end_story()
 
     def draw(self, ui: Widgets, header: Row) -> None:
         canvas, view = ui.canvas, self.view
@@ -64,14 +72,15 @@ class TrainingMonitor:
             ui.draw_radio_group(header.take_last(_TABS_WIDTH), _TABS, tab, select_tab)
         canvas.draw_text(self.run.name, header.rest, FontSize.LARGE, GOLD, "display")
         is_running = self.run.job.is_running
-        view.draw_field(
-            canvas, "It will fly here in a moment." if is_running else "No bird to show."
-        )
+        view.draw_field(ui, "It will fly here in a moment." if is_running else "No bird to show.")
         if tab == "Map":
             view.draw_map(canvas)
             view.draw_timeline(ui, self._draw_statistics(canvas, SIDE_PANEL, has_score=False))
         elif tab == "Curves":
             self._draw_charts(canvas, self._draw_statistics(canvas, BESIDE_FIELD, has_score=True))
+        elif view.has_story:
+            area = draw_introduction(canvas, view.replay, has_map=False)
+            view.draw_timeline(ui, summary.draw_progress_panel(canvas, area, self.run))
         else:
             summary.draw_summary(canvas, BESIDE_FIELD, self.run, self.comparison_task)
         footer = Row(FOOTER)
@@ -105,7 +114,7 @@ class TrainingMonitor:
         actions = [
             Action("Its page", app.make_opener(Route.AGENT, run.name), "list"),
             Action("Watch", app.make_opener(Route.WATCH, run.name), "eye"),
-            Action("Race it", self._open_race, "flag", style="primary" if is_next else "plain"),
+            Action("Race it", self.view.open_race, "flag", style="primary" if is_next else "plain"),
         ]
         if progress and progress.dataset and not run.job.is_running:
             actions.insert(0, Action("Let it practise", self._start_online_run, "target"))
@@ -114,9 +123,6 @@ class TrainingMonitor:
     def _read_variant(self) -> GameVariant:
         metadata = read_metadata(self._app.store.resolve_path(self.run.name))
         return demonstrations.get_training_variant(metadata)
-
-    def _open_race(self) -> None:
-        self._app.open_screen(Route.VERSUS, self.run.name, self._read_variant())
 
     def _start_online_run(self) -> None:
         store, rule_set = self._app.store, self._read_variant().rule_set

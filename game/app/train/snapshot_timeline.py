@@ -4,15 +4,16 @@ import math
 
 from pygame import Color, FRect
 
-from assets.palette import BORDER, MUTED, PANEL, TEXT
+from assets.palette import BORDER, GOLD, MUTED, PANEL, TEXT
 from game.app.render.scene import FIELD_ASPECT_RATIO
 from game.app.shared import formatting
 from game.app.shared.components import STATISTIC_HEIGHT, draw_statistic
+from game.app.shared.snapshot_text import describe_age, describe_score
 from game.app.train.snapshot_replay import SnapshotReplay, get_age_color
 from game.app.ui.canvas import Canvas
 from game.app.ui.chart import format_compact_number
 from game.app.ui.layout import BUTTON_HEIGHT, CONTENT, PADDING, Column, FontSize, Row, align_rect
-from game.lab.evaluation.metrics import compute_pipes_per_crash, format_pipe_count
+from game.lab.training.story import BIRD_COUNT
 
 _column = Column(CONTENT)
 FOOTER = _column.take_last(BUTTON_HEIGHT)
@@ -31,12 +32,11 @@ _AXIS_WIDTH, _SLIDER_HEIGHT, _MIN_BAR_HEIGHT, _MAX_BAR_WIDTH = 26, 24, 4, 16
 _KNOB_RADIUS = 9
 
 
-def describe_score(total_score: int, crash_count: int) -> str:
-    """Pipes per crash in a player's words, to go under SCORE_LABEL."""
-    if not crash_count:
-        return f"over {total_score:,} pipes"
-    value = compute_pipes_per_crash(total_score, crash_count)
-    return f"about {format_pipe_count(value)} pipes" if value else "no pipe yet"
+def draw_field(canvas: Canvas, replay: SnapshotReplay) -> None:
+    replay.playback.draw(canvas, FIELD)
+    if replay.story:
+        area = Column(FIELD, gap=0).split_evenly(10)[8]  # on the ground, where it covers no bird
+        canvas.draw_headline(replay.story.caption, area, FontSize.TITLE, GOLD)
 
 
 def draw_placeholder(canvas: Canvas, panel: FRect, icon: str, text: str) -> None:
@@ -46,14 +46,19 @@ def draw_placeholder(canvas: Canvas, panel: FRect, icon: str, text: str) -> None
     canvas.draw_paragraph(text, column.rest, FontSize.BODY, MUTED, centered=True)
 
 
-def draw_introduction(canvas: Canvas, heading: str, has_map: bool) -> FRect:
+def draw_introduction(canvas: Canvas, replay: SnapshotReplay | None, has_map: bool) -> FRect:
     """Draw beside the field, or beside its map, and return the area below."""
+    heading, text = "One AI, many ages", INTRODUCTION + (_MAP_INTRODUCTION if has_map else "")
+    if replay and replay.story:
+        heading = describe_age(replay.selected.agent.metadata)
+        text = f"{BIRD_COUNT} real tries by the AI as it was then, each from a different height."
+        text += " They are speeded up." if replay.story.chapter.speed > 1 else ""
     column = Column(SIDE_PANEL if has_map else BESIDE_FIELD)
     panel = column.take(136 if has_map else 88)
     canvas.draw_panel(panel)
+    size = FontSize.LARGE if has_map else FontSize.HEADING
     lines = Column(panel, gap=4, padding=PADDING)
-    canvas.draw_text(heading, lines.take(26), FontSize.HEADING, face="display")
-    text = INTRODUCTION + (_MAP_INTRODUCTION if has_map else "")
+    canvas.draw_text(heading, lines.take(26), size, face="display")
     canvas.draw_paragraph(text, lines.rest, FontSize.SMALL, MUTED)
     return column.rest
 
@@ -63,7 +68,7 @@ def draw_timeline(canvas: Canvas, area: FRect, replay: SnapshotReplay) -> FRect:
     info, index, count = replay.selected.info, replay.selected_index, len(replay.snapshots)
     column, color = Column(area, gap=2), get_age_color(index, count)
     age_area, score_area = Row(column.take(STATISTIC_HEIGHT)).split_evenly(2)
-    draw_statistic(canvas, f"Bird {index + 1} of {count}", replay.format_age(), age_area, color)
+    draw_statistic(canvas, f"Age {index + 1} of {count}", replay.format_age(), age_area, color)
     label, format_score = SCORE_LABEL, describe_score
     if replay.preferences.technical_details:
         label, format_score = "Pipes per crash", formatting.format_score
@@ -82,9 +87,7 @@ def draw_timeline(canvas: Canvas, area: FRect, replay: SnapshotReplay) -> FRect:
 def _draw_bars(canvas: Canvas, plot: FRect, replay: SnapshotReplay) -> None:
     """A bar is bright while its bird flies. The centres of the bars span the width of `plot`."""
     snapshots, selected_index = replay.snapshots, replay.selected_index
-    scores = [
-        compute_pipes_per_crash(each.info.total_score, each.info.crash_count) for each in snapshots
-    ]
+    scores = [each.pipes_per_crash for each in snapshots]
     max_score = max(*scores, 10)
 
     def compute_height(score: float) -> float:

@@ -9,9 +9,10 @@ from game.app.core.tasks import ProcessTask
 from game.app.core.training_run import TrainingRun
 from game.app.shared.components import draw_label
 from game.app.shared.formatting import describe_pipes_per_crash, format_duration, format_experience
-from game.app.train.snapshot_timeline import INTRODUCTION, SCORE_LABEL, describe_score
+from game.app.shared.snapshot_text import describe_score
+from game.app.train.snapshot_timeline import INTRODUCTION, SCORE_LABEL
 from game.app.ui.canvas import Canvas
-from game.app.ui.layout import LINE_HEIGHT, MARGIN, Column, FontSize, Row
+from game.app.ui.layout import LINE_HEIGHT, MARGIN, PADDING, Column, FontSize, Row
 from game.lab.demonstrations import Comparison, Verdict
 from game.lab.training.session import TrainingProgress
 
@@ -70,11 +71,7 @@ def draw_summary(
     column, progress = Column(panel, gap=MARGIN, padding=28), run.job.last_value
     _draw_message(canvas, column, describe_run(run), FontSize.TITLE)
     if run.job.is_running or (progress and not (run.has_failed or comparison_task)):
-        text = f"{run.progress:.0%}"
-        if run.remaining_seconds is not None and progress:
-            bound = "at most" if progress.awaits_proof else "about"
-            text += f", {bound} {format_duration(run.remaining_seconds)} left"
-        _draw_bar(canvas, column, "Progress", text, run.progress, GOLD)
+        _draw_progress(canvas, column, run)
     if not progress:
         return
     if comparison_task and not comparison_task.error:
@@ -88,6 +85,27 @@ def draw_summary(
         row = Row(card, padding=MARGIN)
         canvas.draw_text(name, row.rest, FontSize.LARGE, MUTED)
         canvas.draw_text(value, row.rest, FontSize.TITLE, BLUE, "display", "midright")
+
+
+def draw_progress_panel(canvas: Canvas, area: FRect, run: TrainingRun) -> FRect:
+    """Draw at the bottom of `area`, and return the rest of it."""
+    column = Column(area)
+    panel = column.take_last(LINE_HEIGHT + _BAR_HEIGHT + 2 * MARGIN)
+    canvas.draw_panel(panel)
+    _draw_progress(
+        canvas, Column(panel, padding=PADDING), run, f"{run.status}, ahead of this story"
+    )
+    return column.rest
+
+
+def _draw_progress(
+    canvas: Canvas, column: Column, run: TrainingRun, label: str = "Progress"
+) -> None:
+    text = f"{run.progress:.0%}"
+    if run.remaining_seconds is not None and (progress := run.job.last_value):
+        bound = "at most" if progress.awaits_proof else "about"
+        text += f", {bound} {format_duration(run.remaining_seconds)} left"
+    _draw_bar(canvas, column, label, text, run.progress, GOLD)
 
 
 def _format_statistics(progress: TrainingProgress) -> dict[str, str]:

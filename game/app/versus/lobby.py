@@ -110,6 +110,8 @@ class VersusScreen(GameplayScreen):
             self.app.notifications.show_error(self.policy_error)
         elif self.choice.can_start or self.state != "ready":
             super().request_flap()
+        elif session := self.choice.rival_session:
+            session.end_practice()
 
     def update(self, seconds: float) -> None:
         self.choice.update(seconds)
@@ -125,7 +127,11 @@ class VersusScreen(GameplayScreen):
             self.choice.close()
 
     def draw_field(self, ui: Widgets) -> None:
-        self.draw_match(ui)
+        session = self.choice.rival_session
+        if session and session.practice and self.is_configurable:
+            session.draw_practice(ui)
+        else:
+            self.draw_match(ui)
 
     def draw_ready(self, ui: Widgets) -> None:
         if prompt := self.choice.get_prompt():

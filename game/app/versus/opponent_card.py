@@ -34,8 +34,13 @@ def summarize_opponent(opponent: RaceOpponent, record: MatchRecord) -> str:
 
 
 def draw_opponent_card(
-    canvas: Canvas, area: FRect, opponent: RaceOpponent, variant: GameVariant
+    canvas: Canvas,
+    area: FRect,
+    opponent: RaceOpponent,
+    variant: GameVariant,
+    age: tuple[str, str] | None,
 ) -> None:
+    """`age` is a heading and its detail, for an agent that has snapshots."""
     if opponent.built_in:
         detail = (
             f"{opponent.built_in.character.description} It is a trained AI with a handicap: "
@@ -47,8 +52,10 @@ def draw_opponent_card(
         detail = "It has never flown this course, so it may crash at once."
     else:
         detail = "It has no handicap: it flies as well as it can."
-    status = _describe_strength(opponent), detail, TEXT
-    _draw_card(canvas, area, opponent.name, opponent.skin, status, _RULE)
+    status = *(age or (_describe_strength(opponent), detail)), TEXT
+    _draw_card(
+        canvas, area, opponent.name, opponent.skin, status, _RULE if opponent.mode == "race" else ""
+    )
 
 
 def draw_rival_card(canvas: Canvas, area: FRect, session: RivalSession) -> None:

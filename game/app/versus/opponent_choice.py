@@ -14,6 +14,7 @@ from game.app.shared.dialogs import Picker, open_agent_picker
 from game.app.ui.canvas import Canvas
 from game.app.ui.widgets import Action, Callback
 from game.app.versus import opponent_card
+from game.app.versus.age_selector import AgeSelector
 from game.app.versus.rival_dialog import RivalDialog, confirm_new_rival
 from game.app.versus.rival_session import RivalSession
 from game.lab.agent import BasePolicy, load_agent
@@ -35,6 +36,7 @@ class OpponentChoice:
     def __init__(self, app: App, agent: str | BasePolicy | None, variant: GameVariant) -> None:
         """`agent` is a policy, an agent's name or file, or a built-in opponent's name."""
         self.rival_session: RivalSession | None = None  # while the Rival is the opponent
+        self.ages = AgeSelector(app, lambda: self.on_refresh())
         self._app = app
         self._variant = variant
         self._mode: MatchMode = "race"
@@ -42,7 +44,7 @@ class OpponentChoice:
         self._listed_key = ""  # of the variant that `_opponents` is for
         self._selected_name = ""  # of one of `_opponents`
         self._other_policy: BasePolicy | None = None  # replaces the listed opponents
-        self._last_match: tuple[str, str, str] | None = None  # see `_match_key`
+        self._last_match: tuple[str | None, ...] | None = None  # see `_match_key`
         self._was_training = app.training.is_running
         if isinstance(agent, BasePolicy):
             self._other_policy = agent
@@ -57,7 +59,8 @@ class OpponentChoice:
 
     @property
     def can_start(self) -> bool:
-        return self.rival_session is None or self.rival_session.can_race
+        session = self.rival_session
+        return session is None or (session.can_race and not session.practice)
 
     @property
     def is_new(self) -> bool:
@@ -67,7 +70,7 @@ class OpponentChoice:
     def create_opponent(self, variant: GameVariant, mode: MatchMode) -> RaceOpponent:
         """Call before each match."""
         self._variant, self._mode = variant, mode
-        self.opponent = replace(self._load_opponent(), mode=mode)
+        self.opponent = replace(self.ages.apply_age(self._load_opponent(), variant), mode=mode)
         return self.opponent
 
     def get_extra_actions(self) -> list[Action]:
@@ -75,12 +78,12 @@ class OpponentChoice:
         if session := self.rival_session:
             open_dialog = self._app.make_opener(RivalDialog, session, self.on_select)
             return [Action("Its levels…", open_dialog, "list")]
-        return [] if self._opponents else self._get_training_actions()
+        return self.ages.get_actions() + ([] if self._opponents else self._get_training_actions())
 
     def get_next_action(self, outcome: Outcome | None) -> Action | None:
         """Return what leads to a stronger opponent after a match, if anything does."""
         if self._has_next_level():
-            return Action("Next level", self.on_select, "restart")
+            return Action("Next level", self._select_next_level, "restart")
         if outcome == "win" and self.opponent.built_in:
             name = opponents.get_next_name(self._opponents, self.opponent)
             select = self._select_rival if name == RIVAL_NAME else partial(self._select_name, name)
@@ -90,10 +93,12 @@ class OpponentChoice:
     def get_prompt(self) -> tuple[Action, str] | None:
         """Return the button and the hint that replace Flap, while no match can start."""
         session = self.rival_session
-        if session is None or session.can_race:
+        if session is None or self.can_start:
             return None
         if session.is_training:
-            return Action("Wait…", lambda: None), "It is practising"
+            return Action("Wait…", session.end_practice), ""
+        if session.practice:
+            return Action("Take it on", session.end_practice, "flag"), ""
         start_over = partial(confirm_new_rival, self._app, session, self.on_select)
         return Action("New rival…", start_over), "This one cannot fly"
 
@@ -121,6 +126,7 @@ class OpponentChoice:
             self._listed_key = ""
 
     def close(self) -> None:
+        self.ages.close()
         self._close_rival()
 
     def draw_card(
@@ -128,10 +134,11 @@ class OpponentChoice:
     ) -> None:
         """An opponent is introduced once. The Rival's card returns after each win against it."""
         session, is_new = self.rival_session, is_ready and self.is_new
-        if session and (is_new or outcome == "win" or not session.can_race):
+        if session and (is_new or outcome == "win" or not self.can_start):
             opponent_card.draw_rival_card(canvas, area, session)
         elif is_new:
-            opponent_card.draw_opponent_card(canvas, area, self.opponent, self._variant)
+            age = self.ages.describe_selection()
+            opponent_card.draw_opponent_card(canvas, area, self.opponent, self._variant, age)
 
     def open_picker(self, extra_items: Sequence[Action] = ()) -> None:
         """If one of `extra_items` is selected, no AI is."""
@@ -150,7 +157,7 @@ class OpponentChoice:
         items.append(Action(RIVAL_NAME, self._select_rival, "curve", detail, selected=is_rival))
         choose_agent = partial(open_agent_picker, self._app, "Take on an AI", self._select_agent)
         is_other = not any(item.selected for item in items)
-        detail = "Yours or ours, flying its best"
+        detail = "Ours, or yours at any age"
         items.append(Action("Another AI…", choose_agent, "list", detail, selected=is_other))
         if any(item.selected for item in extra_items):
             items = [replace(item, selected=False) for item in items]
@@ -158,8 +165,8 @@ class OpponentChoice:
         self._app.open_screen(Picker, "Opponent", items)
 
     @property
-    def _match_key(self) -> tuple[str, str, str]:
-        return self._mode, self._variant.key, self.opponent.name
+    def _match_key(self) -> tuple[str | None, ...]:
+        return self._mode, self._variant.key, self.opponent.name, self.opponent.record_key
 
     def _load_opponent(self) -> RaceOpponent:
         app, variant = self._app, self._variant
@@ -210,6 +217,11 @@ class OpponentChoice:
 
     def _select_rival(self) -> None:
         self.rival_session = self.rival_session or RivalSession(self._app, self._variant)
+        self.on_select()
+
+    def _select_next_level(self) -> None:
+        if self.rival_session:
+            self.rival_session.end_practice()
         self.on_select()
 
     def _close_rival(self) -> None:

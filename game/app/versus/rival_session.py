@@ -8,7 +8,7 @@ from pygame import FRect
 from game.app.core.app import App
 from game.app.core.tasks import ProcessTask
 from game.app.gameplay.overlay import FIELD
-from game.app.ui.widgets import Action, Widgets
+from game.app.ui.widgets import Widgets
 from game.app.versus.rival_attempts import AttemptsView
 from game.errors import USER_ERRORS, format_error
 from game.jobs import BackgroundJob
@@ -69,12 +69,6 @@ class RivalSession:
         """Stop showing it, unless the training is still running."""
         if not self.is_training:
             self.practice = None
-
-    def get_prompt(self) -> tuple[Action, str]:
-        """Return the button and the hint to show with `practice`."""
-        if self.is_training:
-            return Action("Wait…", self.end_practice), ""
-        return Action("Take it on", self.end_practice, "flag"), ""
 
     def draw_practice(self, ui: Widgets) -> None:
         assert self.practice

@@ -32,7 +32,7 @@ MIN_MEDIAN_SCORE = 3  # of every level
 MIN_WIN_RATE = 2 / 3  # of a level against the previous one, on the same pipes
 MAX_UPDATES_PER_WIN = 1500
 # In pipes per crash. A checkpoint below these can hardly meet the two criteria above.
-_MIN_TARGET, _TARGET_FACTOR = 4.0, 2.4
+_MIN_TARGET, _TARGET_FACTOR = 4.8, 2.8
 _SCREENING_EPISODE_COUNT, _CONFIRMATION_EPISODE_COUNT = 48, 256
 _MAX_UNCONFIRMED_FRACTION = 0.9
 _IDLE_POLL_SECONDS = 0.05
@@ -111,10 +111,11 @@ class RivalTrainer:
         end_step = min(start_step + MAX_UPDATES_PER_WIN * self._num_envs, TOTAL_TIMESTEPS)
         start_pipes = get_pipes_per_crash(level)
         target = max(_TARGET_FACTOR * start_pipes, _MIN_TARGET)
-        previous = None
+        previous, pipes_per_crash = None, start_pipes
         while self.step_count < end_step:
             # The policy changes within a few updates at first, and ever more slowly later.
             stride = max(self.step_count // self._num_envs // 60, 1)
+            stride *= 4 if pipes_per_crash < target / 8 else 1
             yield from self._train_until(self.step_count + stride * self._num_envs)
             metadata = replace(self._metadata, step_count=self.step_count)
             checkpoint = Checkpoint(metadata, self._algorithm.learner.get_weights())
@@ -122,11 +123,12 @@ class RivalTrainer:
             screening = yield from run_short_evaluation(
                 agent, _SCREENING_EPISODE_COUNT, _clip_score(target / 3, 4, 12), target / 2
             )
-            gain = (screening.pipes_per_crash - start_pipes) / (target - start_pipes)
+            pipes_per_crash = screening.pipes_per_crash
+            gain = (pipes_per_crash - start_pipes) / (target - start_pipes)
             budget_fraction = (self.step_count - start_step) / (end_step - start_step)
             fraction = max(_MAX_UNCONFIRMED_FRACTION * min(gain, 1), budget_fraction)
             self.progress = RivalProgress(max(fraction, self.progress.fraction), checkpoint)
-            if screening.crash_count and screening.pipes_per_crash < target:
+            if screening.crash_count and pipes_per_crash < target:
                 continue
             previous = previous or (
                 yield from self._play_episodes(self._rival.load_agent(), target)

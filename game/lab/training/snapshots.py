@@ -10,14 +10,17 @@ import math
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import pairwise
+from pathlib import Path
+from typing import NamedTuple
 
 from ai.network import Weights
 from game.errors import USER_ERRORS
-from game.lab.agent import Agent
+from game.lab.agent import Agent, create_agent
 from game.lab.evaluation.metrics import compute_pipes_per_crash
 from game.lab.training.validation import run_short_evaluation
-from saves.checkpoint import Checkpoint
-from saves.snapshots import MAX_SNAPSHOT_COUNT, SnapshotInfo, SnapshotStore
+from saves.agent_store import AgentStore
+from saves.checkpoint import Checkpoint, read_checkpoint
+from saves.snapshots import MAX_SNAPSHOT_COUNT, SnapshotInfo, SnapshotStore, get_snapshot_info
 
 MAX_TIME_FRACTION = 0.06  # of the run's duration so far; above it, the short tests wait
 MAX_DISK_BYTES = 32 * 2**20  # a large network therefore keeps fewer snapshots
@@ -28,6 +31,38 @@ _SCORE_OFFSET = 0.3  # in pipes per crash; it makes the logarithm of 0 pipes fin
 _MAX_TESTED_SCORE = math.log(100)  # a short test cannot distinguish better agents
 _MAX_SCORE_GAP = 0.4  # a larger difference between consecutive measurements is bisected
 _MIN_SCORE_GAP = 0.12  # a candidate this close to a snapshot is not saved
+
+
+class Snapshot(NamedTuple):
+    path: Path
+    info: SnapshotInfo
+    agent: Agent
+
+    @property
+    def pipes_per_crash(self) -> float:
+        return compute_pipes_per_crash(self.info.total_score, self.info.crash_count)
+
+
+def load_snapshots(store: AgentStore, name: str, loaded: Sequence[Snapshot] = ()) -> list[Snapshot]:
+    """Return the snapshots of the agent `name`, oldest first, reusing those in `loaded`.
+
+    A file that is damaged, or that the run has just deleted, is omitted.
+    """
+    paths = []
+    with suppress(*USER_ERRORS):  # a run that is starting has no directory yet
+        paths = SnapshotStore(store.get_user_directory(name)).list_paths()
+    known = {snapshot.path: snapshot for snapshot in loaded}
+    snapshots = []
+    for path in paths[-MAX_SNAPSHOT_COUNT:]:
+        with suppress(*USER_ERRORS):
+            snapshots.append(known.get(path) or _read_snapshot(path, name))
+    return snapshots
+
+
+def _read_snapshot(path: Path, name: str) -> Snapshot:
+    checkpoint = read_checkpoint(path)
+    info = get_snapshot_info(checkpoint.metadata, path)
+    return Snapshot(path, info, create_agent(checkpoint, path, name))
 
 
 def compute_log_score(info: SnapshotInfo) -> float:
