@@ -92,7 +92,8 @@ def main(
         f"Level 1 passes {MIN_MEDIAN_SCORE} pipes: median {np.median(first_level_rates):.0%} of "
         f"games, least {min(first_level_rates):.0%}.\n"
         f"Win rate of a later level: median {np.median(win_rates):.0%}, "
-        f"least {min(win_rates):.0%}; {sum(rate >= MIN_WIN_RATE for rate in win_rates)} of {len(win_rates)} reach 2 in 3.\n"
+        f"least {min(win_rates):.0%}; "
+        f"{sum(rate >= MIN_WIN_RATE for rate in win_rates)} of {len(win_rates)} reach 2 in 3.\n"
         f"CPU seconds for a level: median {statistics.median(waits):.1f}, worst {max(waits):.1f}."
     )
 

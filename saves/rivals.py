@@ -6,7 +6,8 @@ from typing import Annotated
 import msgspec
 
 from saves.checkpoint import SUFFIX, Count
-from saves.json_store import JsonStore, VersionedDocument, WarningHandler
+from saves.json_store import JsonStore, VersionedDocument
+from saves.outputs import WarningHandler
 
 MAX_LEVEL = 10
 

@@ -4,10 +4,12 @@ import psutil
 import pytest
 
 from game.app.versus import rival_session
-from game.jobs import run_to_completion
 from game.lab.agent import load_agent
 from game.lab.rival.levels import Rival
-from game.lab.rival.training import RivalTrainer
+from game.lab.rival.training import RivalProgress
+from game.world.rules import GameVariant
+from saves.checkpoint import Checkpoint
+from saves.rivals import RivalLevel
 
 
 class IdleJob:
@@ -38,35 +40,58 @@ def win_race(driver):
     assert driver.has_text("You win!")
 
 
-def test_a_win_trains_the_next_level_even_across_a_restart(open_rival, store, monkeypatch):
+def create_checkpoint(rival, factor):
+    """The level's weights times `factor`, which stand for further training."""
+    agent = rival.load_agent()
+    return Checkpoint(agent.metadata, {name: factor * each for name, each in agent.weights.items()})
+
+
+def finish_level(driver, rival):
+    rival.reload_state()
+    number = rival.level.level + 1
+    level = RivalLevel(level=number, step_count=9000 * number, total_score=5**number, crash_count=1)
+    rival.finish_training(level.step_count, (level, create_checkpoint(rival, 0.5)))
+    driver.wait_until(lambda: driver.has_text(f"Level {number} is ready"))
+
+
+def test_it_is_seen_to_practise_before_level_1_and_after_a_win(open_rival, store, monkeypatch):
     monkeypatch.setattr(rival_session, "BackgroundJob", IdleJob)
-    driver = open_rival()
-    assert driver.has_text("It knows nothing")
+    driver, rival = open_rival(), Rival(store.data_directory, GameVariant("easy"))
+    driver.press_keys("space")
+    assert driver.screen.state == "ready" and driver.has_text("Warming up")
+    rival.reload_state()
+    checkpoint = create_checkpoint(rival, 2)
+    monkeypatch.setattr(IdleJob, "last_value", RivalProgress(0.5, checkpoint))
+    driver.wait_until(lambda: driver.has_text("Practising for level 1"))
+    practice = driver.screen.choice.rival_session.practice
+    assert practice.playback.rollout.policy.fingerprint == checkpoint.compute_fingerprint()
+    practice.update(2)
+    driver.run_frames()
+    assert driver.has_text("Its last tries: 0")
+    monkeypatch.setattr(IdleJob, "last_value", None)
+    finish_level(driver, rival)
+    driver.press_gamepad_buttons("A")
+    assert driver.screen.state == "ready" and driver.has_text("Get ready")
     win_race(driver)
     assert driver.has_text("It is practising") and "Next level" in driver.captions
 
-    driver = open_rival()
-    driver.press_keys("space")
-    assert (driver.screen.state, driver.has_text("It is practising")) == ("ready", True)
-    rival = Rival(store.data_directory, driver.app.profile.variant)
-    rival.reload_state()
-    run_to_completion(RivalTrainer(rival).train_next_level())
-    driver.wait_until(lambda: driver.has_text("Practice took it from 0.0 to"))
+    driver = open_rival()  # the training stays due
+    finish_level(driver, rival)
+    assert driver.has_text("Practice took it from 5.0 to 25")
     assert driver.screen.opponent.policy.fingerprint == rival.load_agent().fingerprint
-
     driver.click_controls("Its levels…")
     assert driver.has_text("you beat: 1")
     driver.click_controls("Keep it…", "Keep")
     assert load_agent(store, "rival-level-2").fingerprint == rival.load_agent().fingerprint
     driver.click_controls("Easy", "Hard", "Its levels…")
-    assert driver.has_text("It knows nothing") and driver.has_text("none yet")
+    assert driver.has_text("It starts knowing nothing") and driver.has_text("none yet")
     driver.click_controls("Close", "Hard", "Easy")
     assert driver.screen.opponent.name == "Rival level 2"
     driver.click_controls("Its levels…", "New rival…", "Start over", "Its levels…")
-    assert driver.has_text("It knows nothing") and driver.has_text("you beat: 1")
+    assert driver.has_text("It starts knowing nothing") and driver.has_text("you beat: 1")
 
 
-@pytest.mark.parametrize("captions", [("Against Rival level 1", "Falcon"), ("Back",)])
+@pytest.mark.parametrize("captions", [("Against Rival level 0", "Falcon"), ("Back",)])
 def test_the_worker_has_normal_priority_and_ends_when_the_player_leaves(
     captions, open_window, tmp_path, monkeypatch
 ):
@@ -93,8 +118,8 @@ def test_a_damaged_checkpoint_is_named_and_can_be_replaced(open_rival, store, mo
     path.write_bytes(b"")
     driver = open_rival()
     assert driver.has_text("it is empty") and "Flap" not in driver.captions
-    driver.click_controls("New rival…", "Start over", "Flap")
-    assert driver.screen.state == "running"
+    driver.click_controls("New rival…", "Start over")
+    assert driver.has_text("Warming up")
 
 
 def test_without_tensorflow_it_says_why_and_can_still_be_raced(open_rival, tmp_path, monkeypatch):
@@ -102,4 +127,5 @@ def test_without_tensorflow_it_says_why_and_can_still_be_raced(open_rival, tmp_p
     monkeypatch.syspath_prepend(tmp_path)  # a spawned process inherits the path
     driver = open_rival()
     driver.wait_until(lambda: driver.has_text("needs TensorFlow"))
+    assert driver.has_text("choose another opponent") and not driver.has_text("Warming up")
     win_race(driver)

@@ -84,7 +84,7 @@ def test_watch_shows_a_policy_file_and_then_its_error(open_window, class_directo
     assert driver.has_text("dora.py, line 3: AssertionError")
     driver.press_keys(".")
     driver.click_controls("dora", "champion")
-    assert driver.has_text("Reward it expects")
+    assert driver.has_text("Flap minus wait")
 
 
 def test_watch_refuses_a_policy_that_fails_at_once(open_window, tmp_path):

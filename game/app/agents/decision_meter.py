@@ -35,15 +35,16 @@ class DecisionMeter:
         self.margins.append(margin)
         self.actions.append(action)
 
-    def compute_level(self) -> float:
+    def compute_level(self, holds_flap: bool) -> float:
         """From -1 (wait) to 1 (flap), relative to the recent margins, whose unit is arbitrary."""
         recent = list(self.margins)[-_FLAP_DISPLAY_TICKS:]
-        margin = max(recent) if max(recent) > 0 else recent[-1]
+        margin = max(recent) if holds_flap and max(recent) > 0 else recent[-1]
         scale = statistics.median([abs(each) for each in self.margins if each] or [1])
-        return math.tanh(margin / scale)
+        # A flap is taken as soon as the margin turns positive, so small ones must be visible.
+        return math.copysign(math.sqrt(math.tanh(abs(margin) / scale)), margin)
 
-    def draw(self, canvas: Canvas, center: Point) -> None:
-        level = self.compute_level()
+    def draw(self, canvas: Canvas, center: Point, is_paused: bool) -> None:
+        level = self.compute_level(holds_flap=not is_paused)
         column = Column(FRect((0, 0), _SIZE).move_to(center=center), gap=0)
         flap_area, wait_area = column.take(_LABEL_HEIGHT), column.take_last(_LABEL_HEIGHT)
         canvas.draw_headline("Flap", flap_area, FontSize.BODY, GOLD if level > 0 else TEXT)

@@ -113,20 +113,20 @@ class PolicyInspector:
     def draw_decisions(self, canvas: Canvas, area: FRect) -> None:
         """Draw the recent margins, or the recent actions of a policy that has none."""
         if isinstance(self._policy, Agent):
-            self._build_margin_chart(self._policy).draw(canvas, area)
+            self._draw_margins(canvas, area, self._policy)
         else:
             self._draw_actions(canvas, area)
 
-    def _build_margin_chart(self, agent: Agent) -> Chart:
-        margins = np.array(self.meter.margins)
-        series = [Series("flap minus wait", np.arange(1 - len(margins), 1), margins)]
-        unit = "logits, not rewards"
+    def _draw_margins(self, canvas: Canvas, area: FRect, agent: Agent) -> None:
+        column, margins = Column(area, gap=0), np.array(self.meter.margins)
         if agent.metadata.has_q_values:
             q_values = agent.compute_q_values(self._observation[None])[0]
-            unit = f"raw outputs; Q: flap {q_values[FLAP]:.2f}, wait {q_values[NOOP]:.2f}"
-        return Chart(
-            "Flap minus wait", "ticks before now", series, (-HISTORY_TICKS, 0), y_unit=unit
-        )
+            text = f"Q: flap {q_values[FLAP]:,.2f}, wait {q_values[NOOP]:,.2f}"
+            canvas.draw_text(text, column.take_last(_CAPTION_HEIGHT), FontSize.LABEL, MUTED)
+        series = [Series("flap minus wait", np.arange(1 - len(margins), 1), margins)]
+        x_range = -HISTORY_TICKS, 0
+        chart = Chart("Flap minus wait", "ticks before now", series, x_range, y_unit="raw outputs")
+        chart.draw(canvas, column.rest)
 
     def _draw_actions(self, canvas: Canvas, area: FRect) -> None:
         column = Column(area)

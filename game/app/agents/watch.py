@@ -95,7 +95,8 @@ class WatchScreen(Screen):
         if is_large:
             stage = Row(SCREEN).take(CONTENT.right - _SIDEBAR_WIDTH)
             field = align_rect(stage, HEIGHT * FIELD_ASPECT_RATIO, HEIGHT)
-            self._draw_field(ui.canvas, field, 0, ui.canvas.window_rect)
+            window = ui.canvas.window_rect
+            self._draw_field(ui.canvas, field, 0, FRect(window.x, field.y, window.w, field.h))
         header = components.draw_header(ui, app, "Watch", is_over_scenery=is_large)
         components.draw_details_switch(ui, app, header.take_last(140))
         if self.error:
@@ -231,7 +232,7 @@ class WatchScreen(Screen):
             center = playback.bird.get_center(alpha) - (_METER_DISTANCE, 0)
             position = canvas.to_layout_point(playback.scene.to_pixel_point(*center))
             with canvas.clip_to(background_area or field):
-                self._inspectors[index].meter.draw(canvas, position)
+                self._inspectors[index].meter.draw(canvas, position, self.transport.is_paused)
         if self._pipe_sequence:
             caption_area = Column(field).split_evenly(5)[1]
             canvas.draw_headline("Replay of a crash", caption_area, FontSize.LARGE)

@@ -35,7 +35,7 @@ _KNOB_RADIUS = 9
 def draw_field(canvas: Canvas, replay: SnapshotReplay) -> None:
     replay.playback.draw(canvas, FIELD)
     if replay.story:
-        area = Column(FIELD, gap=0).split_evenly(10)[8]  # on the ground, where it covers no bird
+        area = Column(FIELD, gap=0).split_evenly(10)[8]  # below the lowest gap
         canvas.draw_headline(replay.story.caption, area, FontSize.TITLE, GOLD)
 
 

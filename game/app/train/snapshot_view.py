@@ -78,7 +78,7 @@ class SnapshotView:
         app, replay = self._app, self.replay
         agent = replay.selected.agent if replay and replay.has_user_selection else self.name
         variant = get_training_variant(read_metadata(app.store.resolve_path(self.name)))
-        app.open_screen(Route.VERSUS, agent, variant, mode="race")
+        app.open_screen(Route.VERSUS, agent, variant)
 
     def draw_field(self, ui: Widgets, placeholder: str) -> None:
         if self.replay:

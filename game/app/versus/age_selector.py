@@ -102,18 +102,23 @@ class AgeSelector:
         self._on_change()
 
     def _open_picker(self) -> None:
-        items = [
-            Action(
-                self._describe_age(index),
-                partial(self._choose_age, index),
-                "target" if index == self._nearest_index else "bird",
-                self._describe_score(index) + (" · your match" * (index == self._nearest_index)),
-                selected=index == self._index,
-            )
-            for index in range(len(self._ages))
-        ]
-        if self.is_measuring:
-            items = [replace(item, icon="bird", detail="") for item in items]
+        """Of consecutive ages whose scores read the same, it lists the first."""
+        items, previous_score = [], ""
+        for index in range(len(self._ages)):
+            score, is_nearest = self._describe_score(index), index == self._nearest_index
+            is_required = index in (self._index, len(self._ages) - 1) or is_nearest
+            if score != previous_score or is_required or self.is_measuring:
+                icon, detail = (
+                    ("target", f"{score} · your match") if is_nearest else ("bird", score)
+                )
+                if self.is_measuring:
+                    icon, detail = "bird", ""
+                choose = partial(self._choose_age, index)
+                selected = index == self._index
+                items.append(
+                    Action(self._describe_age(index), choose, icon, detail, selected=selected)
+                )
+            previous_score = score
         self._app.open_screen(Picker, "How old is it?", items)
 
     def _choose_age(self, index: int) -> None:

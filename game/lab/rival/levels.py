@@ -19,7 +19,7 @@ from game.world.seeds import MAX_USER_SEED
 from saves.agent_store import AgentStore
 from saves.checkpoint import Checkpoint, read_checkpoint, write_checkpoint
 from saves.files import StorageError
-from saves.json_store import WarningHandler
+from saves.outputs import WarningHandler
 from saves.rivals import MAX_LEVEL, RivalLevel, RivalState, RivalStore
 from saves.scores import PlayerScores
 

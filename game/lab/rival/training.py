@@ -34,6 +34,7 @@ MAX_UPDATES_PER_WIN = 1500
 # In pipes per crash. A checkpoint below these can hardly meet the two criteria above.
 _MIN_TARGET, _TARGET_FACTOR = 4.8, 2.8
 _SCREENING_EPISODE_COUNT, _CONFIRMATION_EPISODE_COUNT = 48, 256
+_THRESHOLD_GROWTH = 1.2  # of the screening, after each failed confirmation, which is slow
 _MAX_UNCONFIRMED_FRACTION = 0.9
 _IDLE_POLL_SECONDS = 0.05
 
@@ -111,7 +112,7 @@ class RivalTrainer:
         end_step = min(start_step + MAX_UPDATES_PER_WIN * self._num_envs, TOTAL_TIMESTEPS)
         start_pipes = get_pipes_per_crash(level)
         target = max(_TARGET_FACTOR * start_pipes, _MIN_TARGET)
-        previous, pipes_per_crash = None, start_pipes
+        previous, pipes_per_crash, threshold = None, start_pipes, target
         while self.step_count < end_step:
             # The policy changes within a few updates at first, and ever more slowly later.
             stride = max(self.step_count // self._num_envs // 60, 1)
@@ -128,7 +129,7 @@ class RivalTrainer:
             budget_fraction = (self.step_count - start_step) / (end_step - start_step)
             fraction = max(_MAX_UNCONFIRMED_FRACTION * min(gain, 1), budget_fraction)
             self.progress = RivalProgress(max(fraction, self.progress.fraction), checkpoint)
-            if screening.crash_count and pipes_per_crash < target:
+            if screening.crash_count and pipes_per_crash < threshold:
                 continue
             previous = previous or (
                 yield from self._play_episodes(self._rival.load_agent(), target)
@@ -142,6 +143,7 @@ class RivalTrainer:
                     crash_count=result.crash_count,
                 )
                 return next_level, checkpoint
+            threshold *= _THRESHOLD_GROWTH
         return None
 
     def _play_episodes(

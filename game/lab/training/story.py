@@ -35,7 +35,7 @@ CHAPTERS = (
 
 def find_snapshot(chapter: Chapter, snapshots: Sequence[Snapshot]) -> Snapshot | None:
     low, preferred, high = chapter.pipes_per_crash
-    target = math.log(preferred) if preferred else -math.inf
+    target = math.log(preferred)
     candidates = [each for each in snapshots if low <= each.pipes_per_crash < high]
     return min(
         candidates, key=lambda each: abs(compute_log_score(each.info) - target), default=None
