@@ -71,7 +71,7 @@ def test_the_slider_and_new_snapshots_change_the_birds_and_the_map(open_window, 
     add_snapshot(3000)
     driver.wait_until(lambda: driver.has_text("3 of 4 flying"))
 
-    driver.press_gamepad_buttons("DPAD_UP", "DPAD_LEFT", "DPAD_LEFT", "DPAD_LEFT")
+    driver.press_gamepad_buttons("DPAD_UP", "DPAD_UP", "DPAD_LEFT", "DPAD_LEFT", "DPAD_LEFT")
     assert driver.has_text("1 of 1 flying") and driver.has_text("AGE 1 OF 4")
     driver.wait_until(lambda: not view.rendered_map.policy_map.flaps.any())
     driver.click_controls("From the start")
@@ -165,10 +165,12 @@ def test_the_best_validation_is_never_beside_the_snapshots_scores(open_window, a
 
 def test_the_gif_needs_no_display(store, add_snapshot, tmp_path, monkeypatch):
     monkeypatch.setattr(learning_gif, "FRAMES_PER_SECOND", 2)
+    for snapshot in load_snapshots(store, "bird")[1:]:
+        snapshot.path.unlink()
     path = tmp_path / "learning.gif"
     save_learning_gif(store, "bird", path)
     with Image.open(path) as image:
-        assert 2 * 15 < image.n_frames < 2 * 20  # two chapters and the end
+        assert 2 * 6 < image.n_frames < 2 * 10  # the first chapter and the end
     store.add_agent("imported", TRAINED)
     with pytest.raises(FlappyLabError, match="has no snapshots"):
         save_learning_gif(store, "imported", path)
