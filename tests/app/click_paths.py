@@ -14,6 +14,7 @@ SCREEN_PATHS = [
     ("Versus",),
     ("Versus", "Battle"),
     ("Versus", "Battle", "Race"),
+    ("Versus", "Battle", "Stump it"),
     ("Versus", "Against Chick", "A friend"),
     ("Versus", "Against Chick"),
     ("Versus", "Against Chick", "Another AI…"),

@@ -70,10 +70,10 @@ def count_stars(level: StumpLevel, pipe_count: int) -> int:
 
 def describe_result(game: StumpGame) -> str:
     """Return one line of text to share."""
-    star_counts = game.star_counts
+    star_counts, name = game.star_counts, game.variant.name
     outcome = "until it was proven perfect" if game.is_perfect else "so far"
     return (
-        f"Flappy Lab, Stump it on {game.variant.name.title()}: I crashed {len(star_counts)} "
+        f"Flappy Lab, Stump it on {name[:1].upper()}{name[1:]}: I crashed {len(star_counts)} "
         f"level{'s' * (len(star_counts) != 1)} of the AI {outcome}, "
         f"for {sum(star_counts)} of {MAX_STAR_COUNT * len(star_counts)} stars."
     )
