@@ -18,6 +18,7 @@ TEMPLATE = """\
 # Reference
 
 Generated from the code by `uv run python -m docs.make_reference`. Do not edit it.
+`flappy COMMAND --help` shows the same options.
 
 {contents}
 
