@@ -18,7 +18,7 @@ def test_pause_single_step_and_speeds(open_window):
     driver.click_controls("Lab details")
     frame_count = playback.agent.observation_spec.frame_stack_size
     assert driver.has_text(f"What it sees: {frame_count} frames")
-    assert driver.has_text("in discounted training reward")
+    assert driver.has_text("Flap minus wait") and driver.has_text("Q: flap -0.")
     driver.press_keys("p")
     tick_count = playback.tick_count
     driver.run_frames(10)

@@ -71,7 +71,7 @@ def draw_summary(
     column, progress = Column(panel, gap=MARGIN, padding=28), run.job.last_value
     _draw_message(canvas, column, describe_run(run), FontSize.TITLE)
     if run.job.is_running or (progress and not (run.has_failed or comparison_task)):
-        _draw_progress(canvas, column, run)
+        _draw_bar(canvas, column, "Progress", _format_progress(run), run.progress, GOLD)
     if not progress:
         return
     if comparison_task and not comparison_task.error:
@@ -92,20 +92,18 @@ def draw_progress_panel(canvas: Canvas, area: FRect, run: TrainingRun) -> FRect:
     column = Column(area)
     panel = column.take_last(LINE_HEIGHT + _BAR_HEIGHT + 2 * MARGIN)
     canvas.draw_panel(panel)
-    _draw_progress(
-        canvas, Column(panel, padding=PADDING), run, f"{run.status}, ahead of this story"
-    )
+    label, text = "Meanwhile", _format_progress(run)
+    content = Column(panel, padding=PADDING)
+    _draw_bar(canvas, content, label, f"{run.status}: {text}", run.progress, GOLD)
     return column.rest
 
 
-def _draw_progress(
-    canvas: Canvas, column: Column, run: TrainingRun, label: str = "Progress"
-) -> None:
+def _format_progress(run: TrainingRun) -> str:
     text = f"{run.progress:.0%}"
     if run.remaining_seconds is not None and (progress := run.job.last_value):
         bound = "at most" if progress.awaits_proof else "about"
         text += f", {bound} {format_duration(run.remaining_seconds)} left"
-    _draw_bar(canvas, column, label, text, run.progress, GOLD)
+    return text
 
 
 def _format_statistics(progress: TrainingProgress) -> dict[str, str]:
