@@ -86,6 +86,22 @@ _FLAME = _make_shape(
     "Q-11 -14.6 -14 -13Q-10 -11.6 -9 -9.4Z",
     _RED,
 ) + make_path("M4 -11Q4.6 -14.6 2.4 -16.4Q1 -13 -3.6 -14.4Q-3.4 -12 -5 -10.8Z", GOLD)
+_HORNED_HELMET = (
+    _make_shape(
+        "M-9 -11Q-16 -12 -14 -19Q-12 -15 -6 -15ZM6 -11.6Q13 -13 10 -19.6Q9 -16 3 -15.6Z", _WHITE
+    )
+    + _make_shape("M-10.5 -8.6Q-9 -17.4 -1.5 -17.4Q6 -17.4 7.5 -9.6Z", "#aab4c8")
+    + make_stroke("M-10 -9.2Q-1 -11.4 7.5 -10", "#c98a12", 2.2)
+)
+_DEERSTALKER = _make_shape(
+    "M-15 -7L-9.5 -11Q-8 -18 -1 -18Q6 -18 7.5 -12L15 -9.4Q0 -11 -15 -7Z", "#a9743f"
+) + make_stroke("M-4 -17V-11M2 -17V-11M-8 -14H6", "#6b4423", 0.9)
+_MONOCLE = make_stroke("M2 -3.6A6 6 0 1 1 14 -3.6A6 6 0 1 1 2 -3.6ZM5 2L1 9", GOLD, 1.5)
+_MORTARBOARD = (
+    _make_shape("M-7 -9.4V-14H5V-10.4Z", "#2d3148")
+    + _make_shape("M-14 -14.6L-1 -19.6L12 -15.6L-1 -11.6Z", "#3d4366")
+    + make_stroke("M-1 -15.6L-11 -13V-7", GOLD, 1.4)
+)
 
 # In the order in which a player unlocks them. The first is available from the start.
 PLAYER_SKINS: dict[BirdSkin, SkinSpec] = {
@@ -94,6 +110,9 @@ PLAYER_SKINS: dict[BirdSkin, SkinSpec] = {
     "parrot": SkinSpec(("#4fd06b", "#f2ffb8", "#2b8fe0"), _CREST, markings=_CHEEK),
     "penguin": SkinSpec(("#46527a", _WHITE, "#2d3555"), _BEANIE),
     "pirate": SkinSpec(("#e2444f", "#ffd9c9", "#f5b82e"), _TRICORNE),
+    "viking": SkinSpec(("#e88a4a", "#ffe6c7", "#9c4a22"), _HORNED_HELMET),
+    "detective": SkinSpec(("#d9c9a3", _WHITE, "#8a7550"), _DEERSTALKER + _MONOCLE),
+    "graduate": SkinSpec(("#6fd8f0", "#e6fbff", "#2f8fb5"), _MORTARBOARD, markings=_CHEEK),
     "ninja": SkinSpec(("#3a3d52", "#585c78", "#262838"), _make_headband(_RED), markings=_MASK),
     "wizard": SkinSpec(("#8f9bff", "#eef0ff", "#5a5fd6"), _POINTED_HAT, markings=_CHEEK),
     "astronaut": SkinSpec(("#eef2f8", "#c9d3e6", "#ff8a3d"), _HELMET),

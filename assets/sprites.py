@@ -24,7 +24,6 @@ GEM_MEDAL_COLORS = {
     "Ruby": ("#ff8593", "#bd2447"),
     "Diamond": ("#fbf7ff", "#a07fe8"),
 }
-MEDAL_NAMES = (*MEDAL_COLORS, *GEM_MEDAL_COLORS)
 PIPE_LENGTH = 404
 ATTACK_COLOR = "#e23a55"
 _PIPE_OUTLINE = "#173a45"

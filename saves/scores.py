@@ -11,6 +11,7 @@ from saves.outputs import WarningHandler
 from saves.results import VariantKey
 
 Outcome = Literal["win", "draw", "loss"]
+BATTLE_KEY_PREFIX = "battle:"  # before an opponent's key, for the record of battles against it
 
 
 class MatchRecord(msgspec.Struct):

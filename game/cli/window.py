@@ -146,4 +146,8 @@ def versus(mode: str | None, **options: Any) -> None:
     """
     if mode == "stump" and options["agent"]:
         raise click.UsageError("--mode stump trains its own AI, so it takes no AGENT.")
+    if mode == "stump" and options["difficulty"] in ("easy", "moderate"):
+        raise click.UsageError(
+            "--mode stump opens on Hard. Choose another difficulty on its screen."
+        )
     open_window(screen="versus", arguments=(mode,), **options)

@@ -78,7 +78,7 @@ def test_gif_keeps_frames_and_duration_across_a_palette_change(tmp_path):
     renderer = FieldRenderer(cropped=True, zoom=0.5, static_scenery=True)
     frames = [renderer.render(RenderState(i, 4, [(200 - 4 * i, 100, 260)], [])) for i in range(6)]
     frames += [255 - frame for frame in frames]
-    gif.save_gif(tmp_path / "a.gif", iter(frames), 30)
+    list(gif.export_gif(tmp_path / "a.gif", iter(frames), 30))
     with Image.open(tmp_path / "a.gif") as image:
         decoded = [
             (np.asarray(frame.convert("RGB"), int), frame.info["duration"])
@@ -94,7 +94,7 @@ def test_oversized_or_empty_gif_leaves_the_old_file(tmp_path, monkeypatch):
     path.write_bytes(b"old")
     monkeypatch.setattr(gif, "MAX_GIF_BYTES", 5000)
     with pytest.raises(FlappyLabError, match="would exceed 5,000 bytes"):
-        gif.save_gif(path, itertools.repeat(np.zeros((8, 8, 3), np.uint8)), 30)
+        list(gif.export_gif(path, itertools.repeat(np.zeros((8, 8, 3), np.uint8)), 30))
     with pytest.raises(FlappyLabError, match="no frames"):
-        gif.save_gif(path, [], 30)
+        list(gif.export_gif(path, [], 30))
     assert path.read_bytes() == b"old"

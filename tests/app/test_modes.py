@@ -4,7 +4,7 @@ import pygame
 import pytest
 
 from assets.skins import PLAYER_SKINS
-from assets.sprites import MEDAL_NAMES
+from assets.sprites import GEM_MEDAL_COLORS, MEDAL_COLORS
 from game.app.gameplay.state_machine import GameplayScreen
 from game.app.shared import achievements
 from game.lab.achievements import MEDAL_THRESHOLDS, get_bird_unlocks, get_medal
@@ -12,6 +12,7 @@ from game.lab.rule_sets import load_rules, save_rules
 from game.world.rules import BIRD_WIDTH, CustomRules, GameRules, GameVariant
 from saves.progress import open_progress
 from saves.scores import open_scores
+from saves.stump import StumpProgress
 from tests.world.flights import simulate_file
 
 
@@ -19,9 +20,11 @@ def list_games(driver):
     return [(entry.mode, entry.score) for entry in reversed(driver.app.recordings.list_entries())]
 
 
-@pytest.mark.parametrize(("screen", "mode"), [("play", "classic"), ("versus", "versus")])
-def test_game_that_closes_with_the_window_is_recorded(open_window, screen, mode):
-    driver = open_window(screen=screen)
+@pytest.mark.parametrize(
+    ("screen", "agent", "mode"), [("play", None, "classic"), ("versus", "chick", "versus")]
+)
+def test_game_that_closes_with_the_window_is_recorded(open_window, screen, agent, mode):
+    driver = open_window(screen=screen, agent=agent)
     driver.fast_forward(score=2)
     driver.post_event(pygame.QUIT)
     (entry,) = driver.app.recordings.list_entries()
@@ -190,7 +193,10 @@ def test_reconnected_gamepad_returns_to_its_player(open_window):
 def test_milestone_unlocks_a_bird_that_stays_selected(open_window):
     driver = open_window(screen="play")
     profile = driver.app.profile
-    assert get_bird_unlocks(profile.scores, profile.progress).keys() == PLAYER_SKINS.keys()
+    assert (
+        get_bird_unlocks(profile.scores, profile.progress, StumpProgress()).keys()
+        == PLAYER_SKINS.keys()
+    )
     driver.fast_forward(score=10, then_crash=True)
     assert driver.has_text("Robin")
     driver.click_controls("Fly this bird", "Again")
@@ -216,7 +222,7 @@ def test_locked_bird_in_the_file_and_scores_on_custom_rules_unlock_nothing(open_
 def test_medals_go_on_past_40():
     medals = [get_medal(score) for score in (9, 10, 40, 59, 60, 500)]
     assert medals == [None, "Bronze", "Platinum", "Platinum", "Emerald", "Diamond"]
-    assert tuple(MEDAL_THRESHOLDS) == MEDAL_NAMES
+    assert list(MEDAL_THRESHOLDS) == [*MEDAL_COLORS, *GEM_MEDAL_COLORS]
 
 
 @pytest.mark.parametrize("caption", ["On", "Changing"])

@@ -5,6 +5,7 @@ from PIL import Image, ImageColor
 from assets.skins import SKINS
 from game.lab.recordings import write_recordings
 from game.world.recording import add_opponent
+from tests.helpers import SAMPLES_DIRECTORY
 from tests.world.flights import record_flight
 
 
@@ -49,6 +50,9 @@ def test_errors_are_one_line_and_leave_the_recording(run_flappy, path, tmp_path)
         (("replay", path, "--gif", path), "ends in .gif"),
         (("play", "--mode", "daily", "--seed", 0), "takes no --seed"),
         (("watch", "--seed", 2**32), "nor a seed that"),
+        (("versus", "champion", "--mode", "stump"), "takes no AGENT"),
+        (("versus", "--mode", "stump", "--difficulty", "easy"), "opens on Hard"),
+        (("replay", SAMPLES_DIRECTORY / "recording-2-battle.flappy", "--race"), "has no ghost"),
         (("versus", "--seed", -1), "nor a seed that"),
         (("play", "--mode", "marathon", "--difficulty", "hard"), "its own rules"),
     ):

@@ -33,7 +33,7 @@ class Result:
     secondary: Sequence[Action] = ()  # three at most
     color: str = TEXT  # of the heading
     detail: str = ""
-    medal: str | None = None  # replaces the bird beside a single score
+    medal: str | None = None  # replaces the bird beside a single score, or lies between two
 
 
 def draw_result_card(ui: Widgets, area: FRect, result: Result) -> None:
@@ -57,6 +57,8 @@ def draw_result_card(ui: Widgets, area: FRect, result: Result) -> None:
         cells = Row(scores_area).split_evenly(len(result.scores))
         for cell, row in zip(cells, result.scores, strict=True):
             _draw_race_score(canvas, cell, row)
+        if result.medal:
+            draw_medal(canvas, result.medal, scores_area, 48)
     if result.detail:
         canvas.draw_paragraph(result.detail, detail_area, color=MUTED, centered=True)
     actions = replace(result.primary, style="primary"), *result.secondary

@@ -390,8 +390,7 @@ class GameplayScreen(Screen):
         if self.state in ("running", "paused"):
             self.end_game()
             if self.unlocked_skin:  # no result card follows
-                name = achievements.format_bird_name(self.unlocked_skin)
-                self.app.notifications.show_message(f"New bird: {name}! Find it under Birds.")
+                achievements.announce_bird(self.app, self.unlocked_skin)
 
     def _leave_game(self) -> None:
         self._confirm_forfeit("Leave", partial(self.app.navigator.close_screen, self))

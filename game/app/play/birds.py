@@ -10,10 +10,10 @@ from game.app.core.app import Screen
 from game.app.shared import achievements
 from game.app.shared.components import draw_bird, draw_header, draw_label
 from game.app.shared.dialogs import NameDialog
-from game.app.ui.layout import CONTENT, PADDING, Column, FontSize, Row, align_rect, split_grid
+from game.app.ui.layout import CONTENT, Column, FontSize, Row, align_rect, split_grid
 from game.app.ui.widgets import Widgets
 from game.errors import FlappyLabError
-from game.lab.achievements import BirdUnlock, get_bird_unlocks
+from game.lab.achievements import BirdUnlock
 from saves.names import MAX_NAME_LENGTH
 
 
@@ -22,9 +22,10 @@ class BirdsScreen(Screen):
         profile, column = self.app.profile, Column(CONTENT, gap=12)
         draw_header(ui, self.app, "Birds")
         name_area = column.take_last(64)
-        unlocks = get_bird_unlocks(profile.scores, profile.progress)
-        for cell, item in zip(split_grid(column.rest, 3, 3, 12), unlocks.items(), strict=True):
-            self._draw_bird(ui, cell, *item)
+        unlocks = achievements.list_bird_unlocks(self.app)
+        selected_skin = achievements.get_player_skin(self.app)
+        for cell, item in zip(split_grid(column.rest, 3, 4), unlocks.items(), strict=True):
+            self._draw_bird(ui, cell, *item, item[0] == selected_skin)
         ui.canvas.draw_panel(name_area)
         row, name = Row(name_area, padding=12), profile.progress.name
         ask_name = self.app.make_opener(NameDialog, "Your name", name, "Save", self._set_name)
@@ -33,9 +34,10 @@ class BirdsScreen(Screen):
         draw_label(ui.canvas, "Your name, on the games that you send to friends", label_area)
         ui.canvas.draw_text(name or "None yet", text_area, FontSize.LARGE, TEXT if name else MUTED)
 
-    def _draw_bird(self, ui: Widgets, cell: FRect, skin: BirdSkin, unlock: BirdUnlock) -> None:
+    def _draw_bird(
+        self, ui: Widgets, cell: FRect, skin: BirdSkin, unlock: BirdUnlock, is_selected: bool
+    ) -> None:
         canvas, name = ui.canvas, achievements.format_bird_name(skin)
-        is_selected = skin == achievements.get_player_skin(self.app)
         ui.draw_button(
             cell,
             name,
@@ -46,10 +48,10 @@ class BirdsScreen(Screen):
             enabled=unlock.is_unlocked,
             default=is_selected,
         )
-        row = Row(cell, padding=PADDING)
+        row = Row(cell, padding=12)
         color, opacity = (None, 1.0) if unlock.is_unlocked else (INSET, 0.3)
-        draw_bird(canvas, skin, row.take(108), 2.4, color, opacity)
-        name_area, requirement_area, status_area = Column(row.rest, gap=4).split(3, 4, 2)
+        draw_bird(canvas, skin, row.take(84), 1.9, color, opacity)
+        name_area, requirement_area, status_area = Column(row.rest, gap=2).split(4, 3, 3)
         canvas.draw_text(name, name_area, FontSize.HEADING, MUTED if color else TEXT, "display")
         text_color, status = TEXT if is_selected else MUTED, Row(status_area)
         canvas.draw_paragraph(unlock.requirement, requirement_area, FontSize.SMALL, text_color)

@@ -15,16 +15,13 @@ _TRANSPARENT_INDEX = 255
 _MAX_NEW_ERROR_COUNT, _MAX_COLOR_ERROR = 200, 20
 
 
-def save_gif(path: Path, frames: Iterable[NDArray[np.uint8]], frames_per_second: float) -> None:
-    """Write a looping GIF of (height, width, 3) `frames`. Raises FlappyLabError or StorageError."""
-    for _ in export_gif(path, frames, frames_per_second):
-        pass
-
-
 def export_gif(
     path: Path, frames: Iterable[NDArray[np.uint8]], frames_per_second: float
 ) -> Iterator[int]:
-    """`save_gif` as a job that yields the frame count. Closing it early writes nothing."""
+    """Write a looping GIF of (height, width, 3) `frames`, and yield the frame count.
+
+    Closing it early writes nothing. Raises FlappyLabError or StorageError.
+    """
     data = bytearray()
     for frame_count, chunk in enumerate(_encode_frames(frames, frames_per_second), 1):
         data += chunk

@@ -19,7 +19,6 @@ from game.app.ui.widgets import Action, Widgets
 from game.app.versus.battle_card import draw_battle_card
 from game.app.versus.lobby import VersusScreen
 from game.app.versus.opponent_choice import OpponentChoice
-from game.lab.achievements import get_battle_medal
 from game.lab.battle.aim import Aim, estimate_aim
 from game.lab.battle.match import Battle
 from game.lab.battle.pressure import create_round_spec
@@ -89,10 +88,7 @@ class BattleScreen(VersusScreen):
         counts = map(self.battle.round_outcomes.count, ("win", "loss"))
         scores = list(map(ScoreRow, self.names, self.skins, counts, strict=True))
         if not self.has_friend:
-            medal = get_battle_medal(self.opponent.mode_record_key, self.variant)
-            return replace(
-                self.create_result(scores), medal=medal if self.outcome == "win" else None
-            )
+            return self.create_result(scores)
         winner = {"win": self.names[0], "loss": self.names[1]}.get(self.battle.outcome or "")
         heading, color = (f"{winner} wins!", GREEN) if winner else ("A draw", GOLD)
         return Result(

@@ -148,8 +148,7 @@ def _read_files(
     """A damaged file raises FlappyLabError. With `on_error`, it is reported and skipped."""
     for path in paths:
         try:
-            # In a battle, a bird survives hits and pipes are replaced.
-            yield from (each for each in read_recordings(path) if not each.is_battle)
+            yield from read_recordings(path)
         except FlappyLabError as error:
             if on_error is None:
                 raise
@@ -183,10 +182,13 @@ def create_dataset(
     counts: Counter[str] = Counter()  # of episodes, by the key of their rules
     names: dict[str, str] = {}
     selected_key = get_rules_key(rule_set) if rule_set else None
-    step_count = marathon_count = 0
+    step_count = marathon_count = battle_count = 0
     for recording in recordings:
         if recording.spec.stages:
             marathon_count += 1
+            continue
+        if recording.is_battle:
+            battle_count += 1
             continue
         key = get_rules_key(recording.spec.variant.rule_set)
         counts[key] += 1
@@ -200,6 +202,7 @@ def create_dataset(
     contents = ", ".join(f"{count:,} on {names[key]}" for key, count in counts.most_common(8))
     if not counts:
         cause = ": Marathon changes its rules during a game" if marathon_count else ""
+        cause = cause or (": a Battle replaces pipes during a game" if battle_count else "")
         raise FlappyLabError(f"{name} has no game to learn from{cause}.")
     if rule_set is None and len(counts) > 1:
         raise FlappyLabError(
@@ -207,7 +210,12 @@ def create_dataset(
         )
     if rule_set and not selected:
         raise FlappyLabError(f"{name} has no game on {GameVariant(rule_set).name}: {contents}.")
-    if skipped_count := marathon_count + counts.total() - counts[selected_key or key]:
+    if (
+        skipped_count := marathon_count
+        + battle_count
+        + counts.total()
+        - counts[selected_key or key]
+    ):
         on_warning(f"Games in {name} that have other rules are left out: {skipped_count:,}.")
     used_count = sum(len(recording.actions) for recording in selected)
     if used_count < step_count:

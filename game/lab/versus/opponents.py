@@ -13,11 +13,10 @@ from game.lab.evaluation.opponents import Opponent, load_opponents
 from game.lab.rival.levels import get_record_key
 from game.world.rules import CustomRules, GameVariant
 from saves.agent_store import AgentStore
-from saves.scores import MatchRecord, PlayerScores
+from saves.scores import BATTLE_KEY_PREFIX, MatchRecord, PlayerScores
 
 type MatchMode = Literal["battle", "race"]
 
-BATTLE_KEY_PREFIX = "battle:"
 RIVAL_NAME = "Rival"
 MAX_CUSTOM_OPPONENT_COUNT = 3
 
