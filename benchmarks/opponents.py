@@ -1,6 +1,6 @@
 """Calibrates the Versus opponents' timing errors, and measures them on other seeds.
 
-It rewrites game/lab/evaluation/opponents.json and the table in docs/opponents.md.
+It rewrites game/lab/evaluation/opponents.json and the table in docs/results.md.
 """
 
 import math
@@ -27,7 +27,7 @@ INITIAL_MEAN_ERROR = 0.6
 # Each round spreads a fraction of the episodes from the estimate / ratio to the estimate * ratio.
 ROUNDS = ((12, 0.15), (1.6, 0.3), (1.15, 0.7))
 
-MANUAL_PATH = Path(__file__).parents[1] / "docs" / "opponents.md"
+MANUAL_PATH = Path(__file__).parents[1] / "docs" / "results.md"
 TABLE_MARKER = "<!-- ladder -->"
 
 

@@ -28,6 +28,7 @@ from game.lab.training.options import TrainingOptions
 from game.world.episode import Episode
 from game.world.modes import create_daily_spec
 from game.world.recording import record_episode
+from tests.app.click_paths import AGENT_PAGE, MODES
 from tests.app.driver import Driver
 from tests.world.flights import record_flight, should_flap
 
@@ -87,14 +88,14 @@ def measure_launch(idle_seconds: float = 0) -> tuple[float, float]:
 def play_one_pipe(driver: TimedDriver) -> None:
     driver.play_until_score(driver.screen.score + 1)
     if driver.screen.state == "over":
-        driver.press_keys("space")
+        driver.screen.reset_game()
 
 
 def advance_replay(driver: TimedDriver) -> None:
     if driver.screen_name != "CoachScreen":
         driver.play_until_crash()
         driver.click_controls("What went wrong?")
-    if driver.screen.paused:
+    if driver.screen.transport.is_paused:
         driver.press_keys("space")
     else:
         driver.run_frames()
@@ -114,11 +115,16 @@ def fly_among_ghosts(driver: TimedDriver) -> None:
 
 def fly_by_rule(driver: TimedDriver) -> None:
     game = driver.screen
-    episodes = [player.episode for player in getattr(game, "players", [game])]
+    if game.state == "over":
+        game.reset_game()
+    if hasattr(game, "battle"):
+        simulations = [game.battle.round.lanes[0].simulation]
+    else:
+        simulations = [player.episode.simulation for player in getattr(game, "players", [game])]
     keys = [
         key
-        for key, episode in zip(("space", "up"), episodes, strict=False)
-        if game.state != "running" or should_flap(episode.simulation)
+        for key, simulation in zip(("space", "up"), simulations, strict=False)
+        if game.state != "running" or should_flap(simulation)
     ]
     driver.press_keys(*keys)
     tick_count = game.tick_count
@@ -145,6 +151,11 @@ def fill_history(store: RecordingStore) -> None:
         entry.path.copy(entry.directory / name)
 
 
+def place_pipe(driver: TimedDriver) -> None:
+    driver.press_keys("return")
+    driver.run_frames(30)
+
+
 def scroll_list(driver: TimedDriver) -> None:
     driver.press_keys("page down")
     driver.run_frames(10)
@@ -154,20 +165,22 @@ def scroll_list(driver: TimedDriver) -> None:
 SCENARIOS: dict[str, tuple[tuple[str, ...], Callable[[TimedDriver], Any]]] = {
     "Menu": ((), TimedDriver.run_frames),
     "Play": (("Play",), play_one_pipe),
-    "Marathon": (("Play", "Marathon"), fly_by_rule),
-    "Daily, with 50 ghosts": (("Play", "Daily"), fly_among_ghosts),
-    "Two players": (("Play", "Two players"), fly_by_rule),
-    "Practice": (("Play", "Practice"), fly_by_rule),
+    "Marathon": ((*MODES, "Marathon"), fly_by_rule),
+    "Daily, with 50 ghosts": ((*MODES, "Daily"), fly_among_ghosts),
+    "Two players": ((*MODES, "Two players"), fly_by_rule),
+    "Practice": ((*MODES, "Practice"), fly_by_rule),
     "History, with 10,000 games": (("History",), scroll_list),
     "Replay": (("History", "Best", "Replay"), TimedDriver.run_frames),
-    "Birds": (("Play", "Birds"), move_focus),
-    "Versus": (("Versus",), play_one_pipe),
+    "Birds": ((*MODES, "Birds"), move_focus),
+    "Battle": (("Versus",), fly_by_rule),
+    "Race": (("Versus", "Battle", "Race"), play_one_pipe),
+    "Stump it": (("Versus", "Battle", "Stump it"), place_pipe),
     "Coach": (("Play",), advance_replay),
     "Watch": (("Watch",), TimedDriver.run_frames),
     "Watch, two at top speed": (("Watch", "Side by side", "Max"), TimedDriver.run_frames),
     "Train": (("Train",), TimedDriver.run_frames),
-    "Agents": (("Agents",), move_focus),
-    "Compare": (("Agents", "Compare"), TimedDriver.run_frames),
+    "Your AIs": (("Your AIs",), move_focus),
+    "Compare": ((*AGENT_PAGE, "More", "Compare"), TimedDriver.run_frames),
     "Settings": (("Settings",), move_focus),
 }
 
@@ -190,8 +203,9 @@ def measure_time_to_skill(seed: int) -> float:
     driver = TimedDriver()
     with closing(driver.window):
         start_deadline = time.perf_counter() + _FORM_SECONDS
-        driver.click_controls("Train", "More options")
+        driver.click_controls("Train", "Lab details")
         driver.fill_entry("Seed", str(seed))
+        driver.click_controls("Lab details")
         while time.perf_counter() < start_deadline:
             driver.run_frames()
         start_time = time.perf_counter()
@@ -260,6 +274,7 @@ def main(seconds: float, minutes: float, seed_count: int) -> None:
 def measure_in_window(driver: TimedDriver, seconds: float, minutes: float) -> None:
     start_time = time.perf_counter()
     driver.click_controls("Watch")
+    driver.run_frames()
     assert driver.screen.playbacks[0].tick_count > 0
     print(f"| Click on Watch to a flying agent | {time.perf_counter() - start_time:.2f} s |")
     driver.click_controls("Back", "Play")

@@ -2,16 +2,25 @@
 
 import os
 import tempfile
+from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
 import pygame
 
 from game.app.learning_gif import save_learning_gif
+from game.app.render.gif import export_gif
+from game.app.render.offscreen import RgbImage
+from game.app.window import MIN_WINDOW_SIZE
+from game.jobs import run_to_completion
+from game.lab.training.options import TrainingOptions
+from game.world.rules import TICKS_PER_SECOND
 from tests.app.driver import Driver
+from tests.world.flights import should_flap
 
 MEDIA_DIRECTORY = Path(__file__).parent / "media"
 SIZE = 1056, 660
+BATTLE_SECONDS, BATTLE_FPS = 10, 15
 
 
 def save_screenshot(driver: Driver, name: str) -> None:
@@ -26,19 +35,33 @@ def return_to_menu(driver: Driver) -> None:
     driver.run_frames()
 
 
+def capture_battle(driver: Driver) -> None:
+    """Animate the first thrown pipe and what follows it, with a simulated player."""
+    driver.click_controls("Versus", "Against Chick", "Sparrow", "Flap")
+    game = driver.screen
+
+    def generate_frames() -> Iterator[RgbImage]:
+        frame_count = 0
+        while frame_count < BATTLE_SECONDS * BATTLE_FPS and game.state == "running":
+            if should_flap(game.battle.round.lanes[0].simulation):
+                game.request_flap()
+            game.update(1 / TICKS_PER_SECOND)
+            has_charge = frame_count or any(lane.attacks for lane in game.frame.lanes)
+            if has_charge and game.tick_count % (TICKS_PER_SECOND // BATTLE_FPS) == 0:
+                driver.window.run_frame(0)
+                frame_count += 1
+                yield pygame.surfarray.array3d(driver.ui.canvas.surface).swapaxes(0, 1)
+
+    driver.resize_window(MIN_WINDOW_SIZE)
+    driver.app.profile.update_preferences(reduced_motion=True)  # a still sky compresses well
+    run_to_completion(export_gif(MEDIA_DIRECTORY / "battle.gif", generate_frames(), BATTLE_FPS))
+    driver.app.profile.update_preferences(reduced_motion=False)
+    driver.resize_window(SIZE)
+
+
 def capture_games(driver: Driver) -> None:
-    driver.click_controls("Versus", "Sparrow")
-    driver.play_until_score(3)
-    driver.run_frames(8)
-    save_screenshot(driver, "versus")
-
     return_to_menu(driver)
-    driver.click_controls("Play", "Marathon")
-    driver.fast_forward(score=29)
-    save_screenshot(driver, "play")
-
-    return_to_menu(driver)
-    driver.click_controls("Play", "Classic", "Hard")
+    driver.click_controls("Play", "General", "Hard")
     driver.play_until_score(3)
     driver.press_keys("space")
     driver.run_frames(4)
@@ -48,34 +71,35 @@ def capture_games(driver: Driver) -> None:
     driver.run_frames(200)
     save_screenshot(driver, "coach")
 
-
-def capture_lab(driver: Driver) -> None:
     return_to_menu(driver)
-    driver.click_controls("Watch", "General")
-    driver.run_frames(430)
-    save_screenshot(driver, "watch")
-
-    driver.click_controls("Custom…", "Hummingbird")
+    driver.click_controls("Play", "Hard", "Custom…")
+    driver.select_row("Hummingbird")
     driver.wait_until(lambda: driver.screen.check.rules == driver.screen.rules)
     driver.run_frames(60)
     save_screenshot(driver, "custom")
 
     return_to_menu(driver)
-    driver.click_controls("Train", "More options")
-    driver.fill_entry("Seed", "1")
-    driver.click_controls("Start")
+    driver.click_controls("Versus", "Battle", "Stump it")
+    driver.wait_until(lambda: "Place pipe" in driver.captions)
+    for key in ("down", "up"):
+        driver.press_keys(*[key] * 3, "return")
+        driver.run_frames(150)
+    save_screenshot(driver, "stump")
+
+
+def capture_lab(driver: Driver) -> None:
+    return_to_menu(driver)
+    driver.click_controls("Watch")
+    driver.run_frames(430)
+    save_screenshot(driver, "watch")
+
+    return_to_menu(driver)
+    driver.app.training.start_run(TrainingOptions("my-agent", seed=1))
     job = driver.app.training.run.job
     driver.wait_until(lambda: not job.is_running, 1800)
     if job.error:
         raise SystemExit(job.error)
-    driver.run_frames(200)
-    save_screenshot(driver, "train")
     save_learning_gif(driver.app.store, "my-agent", MEDIA_DIRECTORY / "learning.gif", seed=1)
-
-    return_to_menu(driver)
-    driver.click_controls("Agents")
-    driver.select_row("champion")
-    save_screenshot(driver, "agents")
 
 
 def main() -> None:
@@ -85,7 +109,7 @@ def main() -> None:
         )
         driver = Driver(seed=4, difficulty="general")
         with closing(driver.window):
-            driver.resize_window(SIZE)
+            capture_battle(driver)
             capture_games(driver)
             capture_lab(driver)
 
