@@ -128,7 +128,7 @@ def test_a_race_is_against_the_selected_age_or_else_the_nearest(open_window, add
     driver.click_controls("Race it")
     assert driver.screen.opponent.policy.metadata.step_count == 1000
     assert driver.has_text("After 33 seconds of practice") and driver.has_text("about 10 pipes")
-    driver.click_controls("Age: 33 seconds", "At its best")
+    driver.click_controls("Age: 33 seconds", "As it is now")
     assert driver.screen.opponent.record_key == TRAINED.compute_fingerprint()
     driver.click_controls("Back")
     view.replay.select_snapshot(0)

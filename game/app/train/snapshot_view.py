@@ -32,6 +32,7 @@ from saves.checkpoint import read_metadata
 from saves.names import encode_name
 
 RELOAD_INTERVAL_SECONDS = 0.2
+_MAX_DEFERRED_LOAD_COUNT = 25
 
 
 class SnapshotView:
@@ -47,6 +48,7 @@ class SnapshotView:
         self.rendered_map: RenderedMap | None = None
         self._snapshots: list[Snapshot] = []
         self._seconds_to_reload = 0.0
+        self._deferred_load_count = 0
         self._load_task: Task[list[Snapshot]] | None = None
         self._map_task: Task[RenderedMap] | None = None
         self._map_key: tuple[Path, Size] | None = None  # of the last request
@@ -126,10 +128,13 @@ class SnapshotView:
         self._snapshots, self.has_loaded = snapshots, True
         if snapshots and self.replay:
             self.replay.set_snapshots(snapshots)
-        # A run saves its first validated snapshot before the untrained one, which opens the story.
-        elif snapshots and not (
-            self._starts_story and self._is_live and snapshots[0].info.step_count
-        ):
+        elif snapshots:
+            # A run saves its first validated snapshot before the untrained one, which is to open
+            # the story.
+            is_early = self._starts_story and self._is_live and snapshots[0].info.step_count
+            if is_early and self._deferred_load_count < _MAX_DEFERRED_LOAD_COUNT:
+                self._deferred_load_count += 1
+                return
             app = self._app
             self.replay = SnapshotReplay(snapshots, app.profile.preferences, app.get_next_seed)
             if self._starts_story:

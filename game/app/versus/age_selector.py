@@ -43,7 +43,7 @@ class AgeSelector:
         if not self._ages:
             return []
         is_best = self._index == len(self._ages) - 1
-        age = "its best" if is_best else format_age(self._ages[self._index].agent.metadata)
+        age = "now" if is_best else format_age(self._ages[self._index].agent.metadata)
         return [Action(f"Age: {age}", self._open_picker, "down")]
 
     def describe_selection(self) -> tuple[str, str] | None:
@@ -127,7 +127,7 @@ class AgeSelector:
 
     def _describe_age(self, index: int) -> str:
         is_best = index == len(self._ages) - 1
-        return "At its best" if is_best else describe_age(self._ages[index].agent.metadata)
+        return "As it is now" if is_best else describe_age(self._ages[index].agent.metadata)
 
     def _describe_score(self, index: int) -> str:
         return describe_score(self._ages[index].total_score, self._ages[index].crash_count)

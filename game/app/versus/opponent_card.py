@@ -114,7 +114,7 @@ def _draw_card(
     detail_height = canvas.measure_paragraph_height(detail, width, FontSize.SMALL)
     note_height = canvas.measure_paragraph_height(note, width, FontSize.SMALL)
     heights = _TITLE_HEIGHT, LINE_HEIGHT, detail_height, note_height
-    column = draw_card(canvas, area, sum(heights) + 3 * GAP)
+    column = draw_card(canvas, area, sum(heights) + 3 * GAP if note else sum(heights[:3]) + 2 * GAP)
     title_area, heading_area, detail_area, note_area = map(column.take, heights)
     row = Row(title_area)
     draw_bird(canvas, skin, row.take(60), 1.4)
