@@ -10,8 +10,7 @@ import msgspec
 
 from saves.files import StorageError, write_atomically
 from saves.lenient_json import decode_leniently
-from saves.outputs import WarningHandler as WarningHandler
-from saves.outputs import find_backup_path
+from saves.outputs import WarningHandler, find_backup_path
 
 MAX_BYTES = 4 * 2**20
 LOCK_TIMEOUT_SECONDS = 5
