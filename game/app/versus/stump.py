@@ -118,6 +118,8 @@ class StumpScreen(Screen):
             self._draw_message(ui, Message("It cannot go on", self.session.error, RED), False)
         elif self.state != "lesson":
             self._draw_message(ui, self._get_message(), True)
+            if self.state == "crashed":  # the message must not hide a crash behind it
+                self._field.draw_bird(canvas)
         if self._is_waiting:
             ui.hide_focus_ring()
         actions, row = self._get_actions(), Row(_BUTTON_ROW)
@@ -304,7 +306,7 @@ class StumpScreen(Screen):
         self._attempts.draw_progress(ui.canvas, FIELD, self._shown_fraction, caption)
 
     def _draw_message(self, ui: Widgets, message: Message, has_statistics: bool) -> None:
-        canvas, row = ui.canvas, Row(CONTENT.inflate(-2 * PADDING, 0), gap=PADDING)
+        canvas, row = ui.canvas, Row(_MESSAGE_AREA.inflate(-2 * PADDING, 0), gap=PADDING)
         statistics_area = row.take_last(250) if has_statistics else None
         detail_height = canvas.measure_paragraph_height(message.detail, row.rest.w)
         card = Column(_MESSAGE_AREA).take(_HEADING_HEIGHT + detail_height + GAP)
@@ -325,7 +327,7 @@ class StumpScreen(Screen):
         draw_statistic(canvas, "Par", str(len(game.level.answer) or "-"), par_area)
         if self.state == "review":
             total = f"{sum(game.star_counts)} of {MAX_STAR_COUNT * len(game.star_counts)}"
-            draw_statistic(canvas, "Stars so far", total, stars_area, GOLD)
+            draw_statistic(canvas, "Total stars", total, stars_area, GOLD)
             return
         column = Column(stars_area, gap=0)
         draw_label(canvas, f"Stars: {game.level.star_count}", column.take(14))

@@ -1,7 +1,6 @@
 """Shows a `TrapEpisode` from the side: its pipes, the bird's trajectory and the next pipe."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 
 import pygame
 from pygame import FRect, Vector2
@@ -75,9 +74,13 @@ class TrapField:
         self._scene.draw(canvas, area, state)
         with canvas.clip_to(area):
             self._draw_trajectory(canvas, first_tick)
-            self._scene.draw_birds(canvas.surface, replace(state, birds=[self._get_bird()]))
+            self.draw_bird(canvas)
             for index in indices:
                 self._draw_pipe_label(canvas, index, first_tick)
+
+    def draw_bird(self, canvas: Canvas) -> None:
+        state = RenderState(self.episode.tick, 0, [], [self._get_bird()], self._alpha)
+        self._scene.draw_birds(canvas.surface, state)
 
     def draw_cursor(self, canvas: Canvas, top: int, tried_clearances: Mapping[int, int]) -> None:
         """Draw the next pipe at `top`, and a mark for each height with what it gave earlier."""

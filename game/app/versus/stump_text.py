@@ -33,7 +33,7 @@ def describe_placement(game: StumpGame, episode: TrapEpisode) -> Message:
             detail = "Its traps are rare now, so hints help. It keeps practising while you think."
         return Message(f"Make it crash: {format_count(par, 'pipe')} can do it", detail)
     if pipe_count <= level.hint_count and tuple(episode.tops) == level.answer[:pipe_count]:
-        detail = f"Find the last {format_count(par - pipe_count, 'pipe')}, or take another hint."
+        detail = f"{format_count(par - pipe_count, 'more pipe')} to find, or take another hint."
         return Message("A shortest trap starts like this", detail, GREEN)
     clearance = episode.get_last_clearance()
     pixels = format_count(clearance, "pixel")

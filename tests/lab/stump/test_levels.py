@@ -4,7 +4,10 @@ import pytest
 from msgspec.structs import replace
 
 from game.errors import FlappyLabError
+from game.jobs import run_to_completion
 from game.lab.agent import load_agent
+from game.lab.analysis.reachability import verify_policy
+from game.lab.stump import training
 from game.lab.stump.levels import (
     StaleLevelError,
     StumpGame,
@@ -12,10 +15,11 @@ from game.lab.stump.levels import (
     describe_result,
     restrict_variant,
 )
-from game.lab.stump.training import run_stump_trainer
+from game.lab.stump.training import StumpTrainer, run_stump_trainer
 from game.lab.stump.traps import check_traps, is_trap
 from game.world.rules import CustomRules, GameRules, GameVariant
 from saves.files import StorageError
+from saves.results import load_all_results
 from saves.stump import StumpLevel, StumpRecord, open_stump_progress
 
 HARD = GameVariant("hard")
@@ -115,3 +119,22 @@ def test_a_lesson_saves_a_level_that_passes_the_traps(store, data_directory):
     assert kept.fingerprint == game.agent.fingerprint
     assert kept.metadata.step_count > 0
     assert kept.metadata.description.startswith("Stump it, level 2: Double DQN from pixels")
+
+
+@pytest.mark.tensorflow
+def test_a_late_level_trains_in_the_background_up_to_a_proof(data_directory, monkeypatch):
+    monkeypatch.setattr(training, "LEVEL_TARGETS", ())
+    monkeypatch.setattr(training, "BACKGROUND_SEARCH_INTERVAL", 15_000)
+    variant = GameVariant(CustomRules("One", GameRules(gap_sizes=(230,), gap_tops=(130,))))
+    game = open_game(data_directory, variant)
+    game.add_trap(game.level.answer)
+    trainer = StumpTrainer(game)
+    while trainer.train_in_background():
+        pass
+    step_count = trainer.step_count
+    assert game.level_number == 1
+
+    run_to_completion(trainer.train_next_level())
+    assert (game.is_perfect, game.agent.metadata.step_count) == (True, step_count)
+    assert run_to_completion(verify_policy(game.agent, variant)).result.crashing_state_count == 0
+    assert game.agent.fingerprint in load_all_results(data_directory, pytest.fail).agents

@@ -28,6 +28,7 @@ def load_pretrained(name):
     return Agent(read_checkpoint(PRETRAINED_DIRECTORY / f"{name}.safetensors"))
 
 
+@cache
 def find_answer(agent, variant):
     statuses = ReachabilitySearch(agent, variant).run()
     pipes = next(status.result.pipe_sequence for status in statuses if status.crash_tick)
