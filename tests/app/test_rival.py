@@ -91,7 +91,7 @@ def test_it_is_seen_to_practise_before_level_1_and_after_a_win(open_rival, store
     assert driver.has_text("It starts knowing nothing") and driver.has_text("you beat: 1")
 
 
-@pytest.mark.parametrize("captions", [("Against Rival level 0", "Falcon"), ("Back",)])
+@pytest.mark.parametrize("captions", [("Against Rival", "Falcon"), ("Back",)])
 def test_the_worker_has_normal_priority_and_ends_when_the_player_leaves(
     captions, open_window, tmp_path, monkeypatch
 ):

@@ -134,7 +134,9 @@ class VersusScreen(GameplayScreen):
             self.draw_match(ui)
 
     def draw_ready(self, ui: Widgets) -> None:
-        if prompt := self.choice.get_prompt():
+        if (session := self.choice.rival_session) and session.is_training:
+            session.hold_default_focus(ui)
+        elif prompt := self.choice.get_prompt():
             self.draw_prompt(ui, *prompt)
         else:
             self.draw_start_prompt(ui)

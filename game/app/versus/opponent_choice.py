@@ -95,8 +95,6 @@ class OpponentChoice:
         session = self.rival_session
         if session is None or self.can_start:
             return None
-        if session.is_training:
-            return Action("Wait…", session.end_practice), ""
         if session.practice:
             return Action("Take it on", session.end_practice, "flag"), ""
         start_over = partial(confirm_new_rival, self._app, session, self.on_select)

@@ -22,6 +22,10 @@ _BAR_HEIGHT = 10
 _CRASH_TICKS = 25  # from a crash to the next episode
 
 
+def get_progress_area(field: FRect) -> FRect:
+    return Column(field, padding=GAP).take_last(2 * LINE_HEIGHT + _BAR_HEIGHT + PADDING)
+
+
 class AttemptsView:
     """The initial policy stays as a translucent bird on the same pipes, for comparison."""
 
@@ -73,7 +77,7 @@ class AttemptsView:
 
     def draw_progress(self, canvas: Canvas, field: FRect, fraction: float, caption: str) -> None:
         """Draw a panel over the ground of `field`."""
-        panel = Column(field, padding=GAP).take_last(2 * LINE_HEIGHT + _BAR_HEIGHT + PADDING)
+        panel = get_progress_area(field)
         canvas.draw_panel(panel)
         column = Column(panel.inflate(-PADDING, 0), gap=0, padding=GAP)
         canvas.draw_text(caption, column.take(LINE_HEIGHT), FontSize.BODY, GOLD, "display")

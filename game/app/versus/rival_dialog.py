@@ -30,7 +30,11 @@ class RivalDialog(Dialog):
         start_over = partial(confirm_new_rival, self.app, self._session, self._on_replace)
         actions = [Action("New rival…", partial(self.close_and_call, start_over))]
         keep = Action("Keep it…", partial(self.close_and_call, self._ask_for_name))
-        return [*actions, keep] if self._session.can_race else actions
+        return (
+            [*actions, keep]
+            if self._session.can_race and self._session.rival.level.level
+            else actions
+        )
 
     def draw_body(self, ui: Widgets) -> None:
         canvas, rival, column = ui.canvas, self._session.rival, Column(self.body, gap=3)

@@ -9,7 +9,7 @@ from game.app.core.app import App
 from game.app.core.tasks import ProcessTask
 from game.app.gameplay.overlay import FIELD
 from game.app.ui.widgets import Widgets
-from game.app.versus.rival_attempts import AttemptsView
+from game.app.versus.rival_attempts import AttemptsView, get_progress_area
 from game.errors import USER_ERRORS, format_error
 from game.jobs import BackgroundJob
 from game.lab.agent import Agent
@@ -69,6 +69,13 @@ class RivalSession:
         """Stop showing it, unless the training is still running."""
         if not self.is_training:
             self.practice = None
+
+    def hold_default_focus(self, ui: Widgets) -> None:
+        """Give it to the progress panel, or a flap key would press Back. It draws nothing."""
+        with ui.canvas.clip_to((0, 0, 0, 0)):
+            ui.draw_button(get_progress_area(FIELD), "Practice", self.end_practice, default=True)
+        if ui.is_default_focused:
+            ui.hide_focus_ring()
 
     def draw_practice(self, ui: Widgets) -> None:
         assert self.practice

@@ -53,7 +53,8 @@ def wrap_policy(policy: BasePolicy) -> RaceOpponent:
 
 
 def wrap_rival(agent: Agent, level: int) -> RaceOpponent:
-    return RaceOpponent(f"{RIVAL_NAME} level {level}", agent, get_record_key(level), "rival")
+    name = f"{RIVAL_NAME} level {level}" if level else RIVAL_NAME
+    return RaceOpponent(name, agent, get_record_key(level), "rival")
 
 
 def list_opponents(store: AgentStore, variant: GameVariant) -> list[RaceOpponent]:
