@@ -150,19 +150,13 @@ def render_thrown_pipe(zoom: float) -> Surface:
 @lru_cache(maxsize=64)
 def render_close_zone(zoom: float, height: int, is_upper: bool, is_lit: bool) -> Surface:
     """Render the glow beside a lip, which a bird touches in a close pass."""
-    color, step_count = "#ffffff" if is_lit else "#ffd21f", 8
-    shapes = "".join(  # a gradient, so that it does not look solid
-        make_path(
-            f"M1 {index * height / step_count:.1f}H51V{height}H1Z",
-            color,
-            0.22 if not index else 0.13,
-        )
-        for index in range(step_count)
-    )
-    image = render_svg(shapes, (0, 0, 52, height), (52 * zoom, height * zoom))
-    image = pygame.transform.flip(image, False, is_upper)
+    image = Surface((round(52 * zoom), round(height * zoom)), pygame.SRCALPHA)
+    color = Color("#ffffff" if is_lit else "#ffd21f")
+    for row in range(image.height):  # a gradient, so that it does not look solid
+        color.a = 60 + 130 * row // image.height
+        image.fill(color, (0, image.height - 1 - row if is_upper else row, image.width, 1))
     if height >= 16:
-        bolt = icons.render_icon("bolt", round(min(height, 22) * zoom), "#fffbe0")
+        bolt = icons.render_icon("bolt", round((22 if height >= 22 else 16) * zoom), "#fffbe0")
         image.blit(bolt, bolt.get_rect(center=image.get_rect().center))
     return image
 

@@ -34,7 +34,8 @@ def format_scores(recording: EpisodeRecording) -> str:
     if opponent is None:
         return f"{recording.score:,}"
     if recording.is_battle:
-        return "{} - {}".format(*map(recording.round_outcomes.count, ("win", "loss")))
+        outcomes = recording.round_outcomes
+        return f"{outcomes.count('win')} - {outcomes.count('loss')}"
     suffix = "+" if recording.mode == "versus" and not opponent.crashed else ""
     return f"{recording.score:,} - {opponent.score:,}{suffix}"
 

@@ -147,10 +147,11 @@ def test_a_failing_policy_file_stops_the_battle(open_battle, condition):
     assert driver.has_text("Stopped") and driver.has_text("ZeroDivisionError")
 
 
-def test_a_gif_shows_both_lanes(tmp_path):
+def test_a_gif_shows_both_lanes(tmp_path, monkeypatch):
+    monkeypatch.setattr("game.app.render.battle_timeline.ROUND_END_TICKS", 2)
     timeline = run_to_completion(simulate_timeline(read_recordings(SAMPLE_PATH)[0]))
     run_to_completion(timeline.export_gif(tmp_path / "battle.gif", 0.1))
     with Image.open(tmp_path / "battle.gif") as image:
-        assert (image.size, image.n_frames) == ((640, 400), 63)
+        assert (image.size, image.n_frames) == ((640, 400), 5)
         pixels = image.convert("RGB")
         assert pixels.getpixel((5, 100)) != pixels.getpixel((635, 100))

@@ -13,6 +13,7 @@ from game.app.ui.layout import GAP, MARGIN, PADDING, Column, FontSize, Row, alig
 from game.lab.battle.pressure import PRESSURE_SECONDS
 from game.lab.battle.reactions import Mood, Reaction, find_reaction, get_line
 from game.lab.battle.rounds import ATTACK_COST, HEART_COUNT
+from game.world.outcomes import Outcome
 from game.world.rules import TICKS_PER_SECOND
 
 _STATUS_HEIGHT, _SCORE_WIDTH = 46, 112
@@ -57,25 +58,44 @@ def draw_round_score(canvas: Canvas, area: FRect, frame: BattleFrame) -> None:
 def draw_announcement(
     canvas: Canvas, area: FRect, frame: BattleFrame, names: Sequence[str]
 ) -> None:
-    bands = Column(area, gap=0).split_evenly(10)
     if frame.is_over:
         outcome = frame.round_outcomes[-1]
         if outcome in ("win", "loss"):
-            name, color = (names[0], GREEN) if outcome == "win" else (names[1], GOLD)
-            text = "You take the round!" if name == "You" else f"{name[:24]} takes the round!"
-            canvas.draw_headline(text, bands[4], FontSize.HERO, color)
+            name = names[outcome == "loss"]
+            draw_banner(
+                canvas,
+                area,
+                outcome,
+                name,
+                "take the round!" if name == "You" else "takes the round!",
+            )
         elif outcome:
-            canvas.draw_headline("Both are out!", bands[4], FontSize.HERO, GOLD)
+            draw_banner(canvas, area, outcome, "A draw", "Both are out!")
         return
     for seconds, text in _PRESSURE_TEXTS.items():
         if 0 <= frame.tick - seconds * TICKS_PER_SECOND < _ANNOUNCEMENT_TICKS:
-            canvas.draw_headline(text, bands[1].move(0, GAP), FontSize.TITLE, RED)
+            canvas.draw_headline(
+                text, Column(area).split_evenly(9)[1].move(0, PADDING), FontSize.TITLE, RED
+            )
+
+
+def draw_banner(
+    canvas: Canvas, area: FRect, outcome: Outcome | None, title: str, text: str
+) -> None:
+    """Draw in the loser's lane, to the right of its bird."""
+    lane_area = Row(area).split_evenly(2)[outcome == "win"]
+    _, banner_area = Row(lane_area).split(1, 3)
+    title_area, text_area = Column(banner_area, gap=0).split_evenly(10)[4:6]
+    width = canvas.measure_text_width(title, FontSize.HERO, "display")
+    size = FontSize.HERO * min(0.9 * banner_area.w / max(width, 1), 1)
+    canvas.draw_headline(title, title_area, size, GREEN if outcome == "win" else GOLD)
+    canvas.draw_headline(text, text_area, FontSize.TITLE)
 
 
 def draw_reaction(
     canvas: Canvas, lane_area: FRect, frame: BattleFrame, is_motion_reduced: bool
 ) -> None:
-    """Draw the second bird's portrait and what it says, at the top of its lane."""
+    """Draw the second bird's portrait and what it says, clear of the gaps or of a result card."""
     player, lane = frame.lanes
     skin = lane.bird.skin
     reaction: Reaction | None
@@ -86,8 +106,10 @@ def draw_reaction(
         reaction = find_reaction(skin, frame.tick, lane.events, player.events, player.attacks)
     if reaction is None:
         return
-    row = Row(Column(lane_area, padding=GAP).take(72), gap=12)
-    row.skip(_SCORE_WIDTH / 2 + GAP)
+    column = Column(lane_area, PADDING + GAP, GAP)
+    column.take_last(_STATUS_HEIGHT)
+    row = Row(column.take_last(72) if frame.is_over else column.take(72), gap=12)
+    row.skip(lane_area.w / 4 + PADDING if frame.is_over else _SCORE_WIDTH / 2 + GAP)
     portrait_area = row.take(72)
     canvas.draw_panel(portrait_area, TEXT, 36)
     canvas.draw_panel(inset_rect(portrait_area, 3), radius=36)

@@ -29,7 +29,7 @@ from saves.preferences import UserPreferences
 _SECOND_SCENERY_INDEX = 3  # the sunset, so that the lanes are told apart at a glance
 _DIVIDER_WIDTH = 6
 _WARNING_X = FIELD_WIDTH + 38  # the centre of a warning, in field pixels
-_THROW_TICKS, _POPUP_TICKS, _SHAKE_TICKS = 14, 24, 9
+_THROW_TICKS, _POPUP_TICKS, _SHAKE_TICKS = 14, 28, 9
 _ATTACK_ICONS = {"drop": "arrow_down", "climb": "arrow_up", "squeeze": "squeeze"}
 
 
@@ -56,6 +56,8 @@ class _LaneView:
         """`time` is the frame's tick, with a fraction."""
         field = Row(area).take(area.h * FIELD_ASPECT_RATIO)
         self._canvas, self._zoom = canvas, canvas.to_pixel_rect(field).h / scenery.HEIGHT
+        for is_upper in (True, False):  # rasterized now, and not in the frame of the first throw
+            sprites.render_pipe(self._zoom, is_upper, True)
         events = [event for event in lane.events if time - event.tick < _POPUP_TICKS]
         for event in events:
             if event.kind == "hit" and not self._is_motion_reduced:
@@ -75,6 +77,11 @@ class _LaneView:
                 canvas.draw_image(sprites.render_shield(self._zoom), canvas.to_layout_point(center))
             for event in events:
                 self._draw_popup(event, max(time - event.tick, 0) / _POPUP_TICKS)
+                if event.kind == "hit" and any(
+                    each.pipe_index == event.pipe_index for each in lane.attacks
+                ):
+                    position = self.to_layout_point(FIELD_WIDTH * 2 / 3, 100)
+                    canvas.draw_headline("Direct hit!", position, FontSize.TITLE, GOLD)
 
     def _draw_pipe_marks(self, lane: LaneFrame, state: RenderState) -> None:
         """Draw thrown pipes over the scene's, and the zones in which a pass is close."""

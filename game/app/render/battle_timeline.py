@@ -5,13 +5,13 @@ from pathlib import Path
 
 from pygame import FRect
 
-from assets.palette import GOLD
 from game.app.render.battle_frame import ROUND_END_TICKS, BattleFrame, capture_frame
+from game.app.render.battle_hud import draw_banner
 from game.app.render.battle_scene import BattleScene
 from game.app.render.gif import export_gif
 from game.app.render.offscreen import RgbImage, create_canvas, to_rgb_array
 from game.app.ui.canvas import Canvas
-from game.app.ui.layout import SCREEN, Column, FontSize
+from game.app.ui.layout import SCREEN
 from game.lab.battle.rounds import replay_round
 from game.lab.race_text import describe_outcome, format_scores
 from game.world.outcomes import Outcome, decide_battle
@@ -49,11 +49,8 @@ class BattleTimeline:
         if tick <= self.tick_count - ROUND_END_TICKS:
             scene.draw_progress(canvas, area, frame)
             return
-        outcome_area, scores_area = Column(area).split_evenly(8)[3:5]
-        canvas.draw_headline(
-            describe_outcome(self.recording)[:36], outcome_area, FontSize.HERO, GOLD
-        )
-        canvas.draw_headline(format_scores(self.recording), scores_area, FontSize.HERO)
+        texts = describe_outcome(self.recording), format_scores(self.recording)
+        draw_banner(canvas, area, self.recording.outcome, *texts)
 
     def export_gif(self, path: Path, seconds: float) -> Generator[float]:
         """Write the last `seconds`, and yield the progress. Closing this early writes nothing."""

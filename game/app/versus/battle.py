@@ -7,14 +7,14 @@ from pygame import FRect
 from assets.palette import GOLD, GREEN
 from game.app.core.app import App
 from game.app.core.tasks import FrameTask
-from game.app.gameplay.overlay import MESSAGE_AREA, ScoreRow
+from game.app.gameplay.overlay import LEFT_COLUMN, MESSAGE_AREA, RIGHT_COLUMN, ScoreRow
 from game.app.gameplay.result_card import Result
 from game.app.gameplay.two_player_input import PLAYER_NAMES, TwoPlayerInput
-from game.app.render.battle_frame import ROUND_END_TICKS, capture_frame
+from game.app.render.battle_frame import ROUND_END_TICKS, BattleFrame, capture_frame
 from game.app.render.battle_scene import BattleScene
 from game.app.ui.commands import Command
 from game.app.ui.key_bindings import FLAP_ACTIONS, get_key_name
-from game.app.ui.layout import SCREEN, Column, FontSize, Row
+from game.app.ui.layout import MARGIN, SCREEN, Column, FontSize, Row
 from game.app.ui.widgets import Action, Widgets
 from game.app.versus.battle_card import draw_battle_card
 from game.app.versus.lobby import VersusScreen
@@ -27,6 +27,7 @@ from game.world.recording import EpisodeRecording
 from game.world.rules import GameVariant
 
 COUNTDOWN_SECONDS = 2.1
+_LANE_CARD_AREA = LEFT_COLUMN.move_to(right=SCREEN.centerx - MARGIN)  # clear of the first bird
 _HINT_AREAS = [Column(half).split_evenly(12)[9] for half in Row(SCREEN).split_evenly(2)]
 
 
@@ -34,6 +35,7 @@ class BattleScreen(VersusScreen):
     """`episode` holds the first round's spec only: `battle` steps the lanes."""
 
     match_mode = "battle"
+    frame: BattleFrame  # what is shown
 
     def __init__(self, app: App, choice: OpponentChoice, variant: GameVariant | None) -> None:
         self.has_friend = False  # a second person, who replaces the AI
@@ -85,7 +87,8 @@ class BattleScreen(VersusScreen):
         return "" if self.has_friend else f"Leaving now gives the battle to {self.opponent.name}."
 
     def get_result(self) -> Result:
-        counts = map(self.battle.round_outcomes.count, ("win", "loss"))
+        outcomes = self.battle.round_outcomes
+        counts = outcomes.count("win"), outcomes.count("loss")
         scores = list(map(ScoreRow, self.names, self.skins, counts, strict=True))
         if not self.has_friend:
             return self.create_result(scores)
@@ -160,6 +163,17 @@ class BattleScreen(VersusScreen):
         if self.frame.is_over:
             self.frame = self.frame.advance_after_end(self.variant.rules)
 
+    def draw(self, ui: Widgets) -> None:
+        """A result card goes in the loser's lane, unless the Rival's practice fills the middle."""
+        session = self.choice.rival_session
+        areas = _LANE_CARD_AREA, RIGHT_COLUMN
+        if self.state == "ready" or (self.state == "over" and session and session.practice):
+            areas = LEFT_COLUMN, RIGHT_COLUMN
+        elif self.battle.outcome == "win":
+            areas = RIGHT_COLUMN, _LANE_CARD_AREA
+        self.card_area, self.side_area = areas
+        super().draw(ui)
+
     def draw_match(self, ui: Widgets) -> None:
         canvas, frame = ui.canvas, self.frame
         if self.state == "ready":  # both birds bob, as in every mode
@@ -198,9 +212,14 @@ class BattleScreen(VersusScreen):
             super().draw_side_panel(ui, area)
         elif self.state == "ready":
             opponent = None if self.has_friend else self.opponent
-            draw_battle_card(ui.canvas, area, opponent, self.variant, self._aim)
+            age = self.choice.ages.describe_selection()
+            draw_battle_card(
+                ui.canvas, area, opponent, self.variant, self._aim, age[1] if age else ""
+            )
 
     def _select_friend(self, has_friend: bool = True) -> None:
+        if has_friend:
+            self.choice.close()  # a Rival would go on practising
         self.has_friend = has_friend
         self.reset_game()
 

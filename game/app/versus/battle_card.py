@@ -22,9 +22,14 @@ _RULE_HEIGHT = 42
 
 
 def draw_battle_card(
-    canvas: Canvas, area: FRect, opponent: RaceOpponent | None, variant: GameVariant, aim: Aim
+    canvas: Canvas,
+    area: FRect,
+    opponent: RaceOpponent | None,
+    variant: GameVariant,
+    aim: Aim,
+    age_detail: str,
 ) -> None:
-    note = _describe_opponent(opponent, variant, aim) if opponent else ""
+    note = f"{_describe_opponent(opponent, variant, aim)} {age_detail}".strip() if opponent else ""
     note_height = canvas.measure_paragraph_height(note, area.w - 2 * PADDING, FontSize.SMALL)
     height = len(_RULES) * (_RULE_HEIGHT + GAP) + (note_height if note else -GAP)
     column = draw_card(canvas, area, height)

@@ -18,6 +18,7 @@ from game.app.shared.dialogs import Picker
 from game.app.ui.widgets import Action, Widgets
 from game.app.versus.opponent_choice import OpponentChoice
 from game.errors import FlappyLabError, format_error
+from game.lab.achievements import get_match_medal
 from game.lab.versus.opponents import MatchMode
 from game.world.outcomes import Outcome
 from game.world.rules import GameVariant
@@ -79,7 +80,16 @@ class VersusScreen(GameplayScreen):
             record = self.opponent.get_record(self.app.profile.scores, self.episode.spec.variant)
             detail = f"Won {record.wins:,}, drawn {record.draws:,}, lost {record.losses:,}"
         restart, review = self.get_restart_action("Rematch"), self.get_review_actions()
-        result = Result(heading, scores, restart, review, color, detail)
+        medal = get_match_medal(self.opponent.mode_record_key, self.episode.spec.variant.key)
+        result = Result(
+            heading,
+            scores,
+            restart,
+            review,
+            color,
+            detail,
+            medal if self.outcome == "win" else None,
+        )
         if next_action := self.choice.get_next_action(self.outcome):
             rematch = [] if self.choice.rival_session else [restart]
             return replace(result, primary=next_action, secondary=[*rematch, *review])

@@ -73,7 +73,8 @@ class Aim:
     ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """Return the parameters of a beta distribution."""
         rate = (self.crash_counts["all"] + 1) / (self.pipe_counts["all"] + 2)
-        return crashes + _PRIOR_PIPE_COUNT * rate, pipes - crashes + _PRIOR_PIPE_COUNT * (1 - rate)
+        alpha = (crashes + _PRIOR_PIPE_COUNT * rate).astype(np.float64)
+        return alpha, pipes + _PRIOR_PIPE_COUNT - alpha
 
 
 def estimate_aim(store: RecordingStore) -> Generator[None, None, Aim]:

@@ -36,26 +36,30 @@ def is_state_viable(
     holds the heights that are reachable at each velocity as the bits of an integer.
     """
     transitions = _list_transitions(rules)
-    reachable = {velocity: 1 << y} if min_y[0] <= y <= max_y[0] else {}
+    reachable = [0] * len(transitions)
+    reachable[velocity - rules.flap_velocity] = int(min_y[0] <= y <= max_y[0]) << y
     for low, high in zip(min_y[1:].tolist(), max_y[1:].tolist(), strict=True):
         bounds = (2 << high) - (1 << low) if low <= high else 0
-        previous, reachable = reachable, {}
-        for velocity, heights in previous.items():
-            for shift, next_velocity in transitions[velocity]:
-                if moved := (heights << shift if shift > 0 else heights >> -shift) & bounds:
-                    reachable[next_velocity] = reachable.get(next_velocity, 0) | moved
-    return bool(reachable)
+        previous, reachable = reachable, []
+        for shift, source_indices in transitions:
+            heights = 0
+            for index in source_indices:
+                heights |= previous[index]
+            reachable.append((heights << shift if shift > 0 else heights >> -shift) & bounds)
+    return any(reachable)
 
 
 @lru_cache(maxsize=8)
-def _list_transitions(rules: GameRules) -> dict[int, list[tuple[int, int]]]:
-    """Return each velocity's choices of (change in y, next velocity)."""
+def _list_transitions(rules: GameRules) -> list[tuple[int, list[int]]]:
+    """For each velocity, return the change in y, and the indices of the velocities before it."""
+    velocities = np.arange(rules.flap_velocity, rules.max_velocity + 1)
+    shifts, sources = [0] * len(velocities), [list[int]() for _ in velocities]
     # The velocity tells how long ago the last flap was.
-    min_velocity = min(rules.flap_velocity + (MIN_FLAP_INTERVAL_TICKS - 1) * rules.gravity, -1)
-    transitions = {}
-    for velocity in range(rules.flap_velocity, rules.max_velocity + 1):
-        can_flap = min(velocity + rules.gravity, rules.max_velocity) > min_velocity
-        actions = np.array([NOOP, FLAP] if can_flap else [NOOP])
-        shifts, velocities = step_bird(rules, np.array(0), np.full(len(actions), velocity), actions)
-        transitions[velocity] = list(zip(shifts.tolist(), velocities.tolist(), strict=True))
-    return transitions
+    min_velocity = min(rules.flap_velocity + (MIN_FLAP_INTERVAL_TICKS - 1) * rules.gravity, 0)
+    for action in (NOOP, FLAP):
+        next_states = step_bird(rules, np.array(0), velocities, action)
+        for index, (shift, velocity) in enumerate(zip(*next_states, strict=True)):
+            if action == NOOP or velocities[index] >= min_velocity:
+                shifts[velocity - rules.flap_velocity] = int(shift)
+                sources[velocity - rules.flap_velocity].append(index)
+    return list(zip(shifts, sources, strict=True))

@@ -18,7 +18,7 @@ from game.world.outcomes import Outcome, decide_battle
 from game.world.recording import EpisodeRecording, Mode, join_rounds
 
 # On a built-in opponent's timing error in a race. Tuned with benchmarks/battle.py.
-_ERROR_FACTORS = {"Chick": 1.1}
+_ERROR_FACTORS = {"Chick": 1.2, "Sparrow": 0.98, "Falcon": 1.02}
 
 
 def adjust_handicap(opponent: Opponent) -> Opponent:
@@ -29,6 +29,10 @@ def adjust_handicap(opponent: Opponent) -> Opponent:
 
 class Battle:
     """The first lane is a person's. The second is that of `opponent`, or with None a person's."""
+
+    round: Round
+    _rollout: Rollout | None
+    _attackers: list[Attacker]
 
     def __init__(
         self, spec: EpisodeSpec, opponent: RaceOpponent | None, rng: np.random.Generator
@@ -99,7 +103,7 @@ class Battle:
     def _start_round(self, spec: EpisodeSpec) -> None:
         self.round = Round(Lane(Episode(spec).simulation), Lane(Episode(spec).simulation))
         self._rounds.append((spec, self.round))
-        self._rollout: Rollout | None = None  # the first step creates it, as that calls the policy
+        self._rollout = None  # the first step creates it, as that calls the policy
         styles = AttackStyle(), get_style(self._opponent.skin if self._opponent else "")
         self._attackers = [
             Attacker(self.round, index, spec.variant, self._rng, style)
