@@ -121,7 +121,7 @@ class _GameEnvMixin:
 
 
 class FlappyEnv(_GameEnvMixin, envs.FlappyEnv):
-    """docs/gymnasium.md lists its arguments."""
+    """docs/python.md lists its arguments."""
 
     metadata = envs.FlappyEnv.metadata | _RENDER_MODES
 

@@ -3,6 +3,7 @@
 A result is never taken from an agent's own file, which anyone could have written.
 """
 
+from functools import cache
 from pathlib import Path
 from typing import Annotated
 
@@ -15,6 +16,7 @@ from saves.json_store import JsonStore, VersionedDocument
 from saves.outputs import WarningHandler
 
 PRETRAINED_RESULTS_PATH = PRETRAINED_DIRECTORY / "results.json"
+LIMITS_PATH = PRETRAINED_DIRECTORY / "limits.json"  # written by `python -m benchmarks.limits`
 
 VariantKey = Annotated[
     str,
@@ -48,8 +50,9 @@ class CrashRateEstimate(msgspec.Struct, frozen=True):
 class VerificationResult(msgspec.Struct, frozen=True, omit_defaults=True):
     state_count: Count = msgspec.field(name="states")
     crashing_state_count: Count = msgspec.field(name="crashing_states")
-    # Of a shortest crashing episode, as (gap top, gap size).
-    pipe_sequence: tuple[tuple[int, int], ...] = msgspec.field(default=(), name="pipes")
+    # Of a shortest crashing episode, as (gap top, gap size) and any direction of slide. It is empty
+    # under rules with chance.
+    pipe_sequence: tuple[tuple[int, ...], ...] = msgspec.field(default=(), name="pipes")
     # The exact figures of an uncapped episode. Both are None without a crashing state.
     pipes_per_crash: Pipes | None = None  # also None if some episodes never end
     crash_probability: Probability | None = None
@@ -84,6 +87,18 @@ class Results(VersionedDocument, kw_only=True):
                 agent_results.estimates[variant_key] = result
             case VerificationResult():
                 agent_results.verifications[variant_key] = result
+
+
+class Limits(msgspec.Struct):
+    """The best attainable figure on each challenge. None means that perfect play is possible."""
+
+    pipes_per_crash: dict[VariantKey, Pipes | None]
+    format: int = 1
+
+
+@cache
+def load_limits() -> Limits:
+    return msgspec.json.decode(LIMITS_PATH.read_bytes(), type=Limits)
 
 
 def open_results(data_directory: Path, on_warning: WarningHandler) -> JsonStore[Results]:

@@ -34,7 +34,7 @@ from game.world.seeds import MAX_EVALUATION_EPISODE_COUNT
 # Ctrl-C raises KeyboardInterrupt in place of exiting at once, so that a policy's process is ended.
 _raise_on_interrupt = handle_interrupt(signal.default_int_handler)
 _json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
-_measurement_options = combine_decorators(
+measurement_options = combine_decorators(
     click.argument("reference", metavar="AGENT"),
     create_variant_options(
         "By default, the one that the agent trained on.", "By default, standard."
@@ -104,7 +104,7 @@ def agents(as_json: bool) -> None:
 
 
 @click.command()
-@_measurement_options
+@measurement_options
 @create_episode_options()
 @_raise_on_interrupt
 def evaluate(
@@ -121,14 +121,14 @@ def evaluate(
 
 
 @click.command()
-@_measurement_options
+@measurement_options
 @_raise_on_interrupt
 def verify(reference: str, custom_rules: CustomRules | None, as_json: bool, **options: Any) -> None:
     """Check every state that an agent can reach, under every sequence of pipes."""
     result = api.verify(reference, rules=custom_rules, **options)
     click.echo(json.dumps(result.to_json()) if as_json else str(result))
-    if result.crashing_states and not as_json:
-        pipes = ",".join(f"{top}:{size}" for top, size in result.pipes)
+    if result.pipes and not as_json:
+        pipes = ",".join(":".join(map(str, pipe)) for pipe in result.pipes)
         flags = get_variant_flags(result.variant)
         click.echo(f"A shortest crashing game ends on tick {result.crash_tick}. To see it:")
         click.echo(format_command("watch", reference, *flags, "--pipes", pipes))
@@ -143,7 +143,7 @@ def verify(reference: str, custom_rules: CustomRules | None, as_json: bool, **op
     type=click.IntRange(0, runner.MAX_BUDGET),
     default=runner.DEFAULT_BUDGET,
     show_default=True,
-    help="Millions of steps to spend on ties: on exact figures where they fit, else on more games.",
+    help="Millions of steps that each tied agent may spend: on its exact figure, or on more games.",
 )
 @click.option(
     "--output",

@@ -1,7 +1,7 @@
 """Custom rules by name or file, and the variant that a user's options select."""
 
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -27,6 +27,13 @@ from saves.toml_files import format_toml, read_toml
 
 BUILT_IN_RULES_DIRECTORY = PRETRAINED_DIRECTORY.with_name("rules")
 SUFFIX = ".toml"
+# The built-in rules whose best attainable result is known, with a description for players.
+CHALLENGES = {
+    "Needle": "Very narrow gaps.",
+    "Elevator": "The gaps slide up and down.",
+    "Storm": "Gusts push you around.",
+    "Ice": "Flaps can freeze or repeat.",
+}
 
 
 def list_rules(data_directory: Path) -> dict[str, Path]:
@@ -57,6 +64,12 @@ def load_rules(data_directory: Path, reference: str | Path) -> CustomRules:
     return _read_rules(path)
 
 
+@cache
+def load_challenge(name: str) -> CustomRules:
+    """`name` is one of CHALLENGES. A user's file of that name does not replace it."""
+    return _read_rules(BUILT_IN_RULES_DIRECTORY / f"{name}{SUFFIX}")
+
+
 def is_saved(data_directory: Path, custom_rules: CustomRules) -> bool:
     """Return whether `list_rules` has a readable file with that name and those values."""
     path = find_rules(data_directory, custom_rules.name)
@@ -85,7 +98,7 @@ def save_rules(data_directory: Path, name: str, rules: GameRules) -> CustomRules
 
 def format_rules(rules: GameRules) -> str:
     """Return the content of a rules file."""
-    values = msgspec.structs.asdict(rules)
+    values = msgspec.to_builtins(rules)  # without unused rules, which an earlier release refuses
     return format_toml({key: value for key, value in values.items() if value is not None})
 
 

@@ -31,7 +31,7 @@ class EpisodeSpec(NamedTuple):
 
     variant: GameVariant
     seed: int
-    pipe_sequence: tuple[tuple[int, int], ...] = ()
+    pipe_sequence: tuple[tuple[int, ...], ...] = ()
     stages: tuple[Stage, ...] = ()
 
     @property
@@ -96,7 +96,13 @@ class Episode:
         previous = self.simulation
         self.stage_index += 1
         self.simulation = self._create_simulation()
-        self.simulation.set_state(y=previous.y, velocity=previous.velocity, score=previous.score)
+        self.simulation.set_state(
+            y=previous.y,
+            velocity=previous.velocity,
+            score=previous.score,
+            tick=self.tick_count,
+            has_flapped=previous.has_flapped if previous.rules.has_chance else self.actions[-1],
+        )
 
     def _create_simulation(self) -> Simulation:
         spec = self.spec

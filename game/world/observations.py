@@ -162,7 +162,7 @@ def compute_scaled_features(
     A pipe that has not entered the field reads as far away, and open from ceiling to ground.
     """
     schedule = get_pipe_schedule(rules)
-    features = [y / FIELD_HEIGHT, velocity / max(-rules.flap_velocity, rules.max_velocity)]
+    features = [y / FIELD_HEIGHT, velocity / max(map(abs, rules.velocity_range))]
     nearest_slots = schedule.nearest_slot[phase]
     for slots in (nearest_slots, nearest_slots + 1):
         x = schedule.pipe_x[phase, slots]
@@ -189,6 +189,7 @@ def create_observation_space(spec: ObservationSpec, rules: GameRules) -> spaces.
         return spaces.Box(0, 255, spec.shape, np.uint8)
     if isinstance(spec, ScaledFeatureSpec):
         return spaces.Box(-1, 1, spec.shape, np.float32)
-    low = np.array([-PIPE_WIDTH, -FIELD_HEIGHT, rules.flap_velocity], np.float32)
-    high = np.array([FIELD_WIDTH, FIELD_HEIGHT, rules.max_velocity], np.float32)
+    min_velocity, max_velocity = rules.velocity_range
+    low = np.array([-PIPE_WIDTH, -FIELD_HEIGHT, min_velocity], np.float32)
+    high = np.array([FIELD_WIDTH, FIELD_HEIGHT, max_velocity], np.float32)
     return spaces.Box(low, high)

@@ -23,6 +23,7 @@ from game.world.rules import (
     PIPE_WIDTH,
     GameRules,
     IntArray,
+    Spacing,
 )
 
 SLOT_COUNT = 3  # the maximum number of pipes at one time; slot 0 is the leftmost
@@ -50,6 +51,7 @@ class PipeSchedule:
         self.initial_phases = {spacing: phases[x] for spacing, x in initial_x.items()}
         self.next_phase = np.array([phases[move_pipes(x)] for x in phases])
         self.pipe_x = np.array([x + (UNSPAWNED_X,) * (SLOT_COUNT - len(x)) for x in phases])
+        self.visible_ticks = ((FIELD_WIDTH - self.pipe_x) // pipe_speed).clip(min=0)
 
         # The effects of the tick that leaves a phase.
         centre_offsets = (BIRD_X + BIRD_WIDTH // 2) - (self.pipe_x + PIPE_WIDTH // 2)
@@ -60,12 +62,35 @@ class PipeSchedule:
         self.nearest_slot = (self.pipe_x + PIPE_WIDTH > BIRD_X).argmax(axis=1)
         nearest_x = self.pipe_x[np.arange(len(phases)), self.nearest_slot]
         self.nearest_x = nearest_x.clip(max=_MAX_SPAWN_X)  # slow pipes can leave the slot empty
+        is_visible = (self.pipe_x + PIPE_WIDTH > BIRD_X) & (self.pipe_x < FIELD_WIDTH)
+        self.visible_counts = is_visible.sum(axis=1)  # of the pipes that it has not passed
         overlapping_rows = np.array([_get_overlapping_rows(x) for x in self.nearest_x])
         self._first_row, self._last_row = overlapping_rows.T
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle or a copy refers to the cached schedule, and holds no tables."""
         return _get_cached_schedule, self._arguments
+
+    def split_phases(self, spacing: Spacing) -> tuple[list[int], list[int]]:
+        """Return the phases of an episode that occur once, and those that then repeat."""
+        phases = [self.initial_phases[spacing]]
+        while (phase := self.next_phase[phases[-1]]) not in phases:
+            phases.append(phase)
+        return phases[: phases.index(phase)], phases[phases.index(phase) :]
+
+    def slide_gaps(
+        self, phase: IntArray | int, directed_gaps: IntArray, amplitude: int
+    ) -> IntArray:
+        """Return where gaps are at `phase`. If they slide, each is (top, bottom, direction).
+
+        A gap's offset is a function of its pipe's x, so the game stays periodic.
+        """
+        if not amplitude:
+            return directed_gaps
+        offsets = _compute_slide_offsets(self, amplitude).take(phase, axis=0)
+        gaps = directed_gaps[..., :2] + (directed_gaps[..., 2] * offsets)[..., None]
+        slid_gaps: IntArray = np.minimum(np.maximum(gaps, 0), GROUND_Y)
+        return slid_gaps
 
     def get_nearest_gap(self, phase: IntArray, gaps: IntArray) -> tuple[IntArray, IntArray]:
         """Return the top and the bottom of each environment's nearest gap."""
@@ -98,6 +123,13 @@ def _get_cached_schedule(pipe_speed: int, pipe_distance: int | None) -> PipeSche
 def get_pipe_schedule(rules: GameRules) -> PipeSchedule:
     """Rules that move pipes identically share one schedule, and the tables derived from it."""
     return _get_cached_schedule(rules.pipe_speed, rules.pipe_distance)
+
+
+@cache
+def _compute_slide_offsets(schedule: PipeSchedule, amplitude: int) -> IntArray:
+    """Return (phases, SLOT_COUNT): a triangle wave that leaves 0 as its pipe enters the field."""
+    offsets: IntArray = abs((schedule.visible_ticks - amplitude) % (4 * amplitude) - 2 * amplitude)
+    return offsets - amplitude
 
 
 def _move_pipes(positions: Positions, pipe_speed: int, pipe_distance: int | None) -> Positions:

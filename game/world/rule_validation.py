@@ -19,9 +19,17 @@ from game.world.viability import is_gap_passable
 
 class Limit(NamedTuple):
     minimum: int
-    maximum: int
+    maximum: float  # a float if the value can be a fraction
     unit: str
     max_count: int = 0  # of a list; 0 for a single number
+
+    @property
+    def number_type(self) -> type[float]:
+        return type(self.maximum)
+
+    @property
+    def noun(self) -> str:
+        return "a whole number" if self.number_type is int else "a number"
 
 
 RULE_LIMITS = {
@@ -33,6 +41,9 @@ RULE_LIMITS = {
     "pipe_distance": Limit(120, 290, "pixels"),
     "gap_sizes": Limit(1, GROUND_Y, "pixels", max_count=16),
     "gap_tops": Limit(0, GROUND_Y - 1, "pixels below the ceiling", max_count=16),
+    "gap_amplitude": Limit(0, 60, "pixels either way"),
+    "gust_probability": Limit(0, 1.0, "probability per tick"),
+    "sticky_probability": Limit(0, 0.9, "probability per tick"),
 }
 
 
@@ -54,8 +65,9 @@ def parse_rules(
     for top in rules.gap_tops if changes else ():
         if not is_gap_passable(rules, top, size):
             raise ValueError(
-                f"gap_sizes has {size}, which is impassable: with this gravity, flap_velocity and "
-                f"pipe_speed, no flight fits through that gap (at a top of {top})"
+                f"gap_sizes has {size}, which is impassable: with this gravity, flap_velocity"
+                f"{', gap_amplitude' if rules.gap_amplitude else ''} and pipe_speed, no flight "
+                f"fits through that gap (at a top of {top})"
             )
     return rules
 
@@ -66,7 +78,7 @@ def parse_custom_rules(fields: object) -> CustomRules:
     return CustomRules(stored.name, parse_rules(msgspec.structs.asdict(stored.rules)))
 
 
-def _parse_value(key: str, value: Any) -> int | tuple[int, ...] | None:
+def _parse_value(key: str, value: Any) -> float | tuple[float, ...] | None:
     if key not in RULE_LIMITS:
         raise ValueError(f"{key!r} is not a rule. The rules are {', '.join(RULE_LIMITS)}")
     if key == "pipe_distance" and value is None:
@@ -81,12 +93,13 @@ def _parse_value(key: str, value: Any) -> int | tuple[int, ...] | None:
     return tuple(sorted(_parse_number(key, entry) for entry in entries))
 
 
-def _parse_number(key: str, value: Any) -> int:
-    minimum, maximum, unit, _ = RULE_LIMITS[key]
+def _parse_number(key: str, value: Any) -> float:
+    minimum, maximum, unit, _ = limit = RULE_LIMITS[key]
     value = value.item() if isinstance(value, np.generic) else value
     with suppress(msgspec.ValidationError):
-        if minimum <= (number := msgspec.convert(value, int, strict=False)) <= maximum:
+        number = msgspec.convert(value, limit.number_type, strict=False)
+        if minimum <= number <= maximum:
             return number
     raise ValueError(
-        f"{key} must be a whole number from {minimum} to {maximum} ({unit}), not {value!r:.60}"
+        f"{key} must be {limit.noun} from {minimum} to {maximum} ({unit}), not {value!r:.60}"
     )

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from game.world.rules import IntArray
+from game.world.rules import GUST_VELOCITY, BoolArray, GameRules, IntArray
 
 type SeedArray = NDArray[np.uint64]
 
@@ -14,6 +14,7 @@ EPISODE_SEED_STRIDE = 10**10
 MAX_EVALUATION_EPISODE_COUNT = 100_000  # every seed then has 15 digits, which JSON readers keep
 VALIDATION_SEED_START = 2**61  # checkpoints are selected on seeds from here
 TRAINING_SEED_START = 2**62  # the Gymnasium environments derive seeds from here
+_TICK_COUNTER_START = 2**48  # the counters near 0 belong to the pipes
 
 
 def get_episode_seed(seed: int, episode_index: int) -> int:
@@ -42,3 +43,15 @@ def compute_random_bits(seeds: SeedArray, counters: IntArray) -> SeedArray:
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return bits ^ (bits >> np.uint64(31))
+
+
+def sample_disturbances(
+    rules: GameRules, seeds: SeedArray, ticks: IntArray
+) -> tuple[IntArray, BoolArray]:
+    """Return each environment's gust on its tick, and whether its action is sticky."""
+    # In one dimension, since NumPy warns of the intended overflow on a scalar.
+    bits = compute_random_bits(seeds.ravel(), np.ravel(ticks + _TICK_COUNTER_START))
+    bits = bits.reshape(seeds.shape)
+    gust_draws, sticky_draws = (bits >> 32) / 2**32, (bits & 2**32 - 1) / 2**32
+    is_gust, is_up = gust_draws < rules.gust_probability, gust_draws < rules.gust_probability / 2
+    return GUST_VELOCITY * (is_gust - 2 * is_up), sticky_draws < rules.sticky_probability

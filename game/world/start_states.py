@@ -14,7 +14,7 @@ class StartStates(NamedTuple):
     y: IntArray
     velocity: IntArray
     phase: IntArray
-    gaps: IntArray  # (states, SLOT_COUNT, 2)
+    gaps: IntArray  # (states, SLOT_COUNT, 2 or 3), as `Simulation.directed_gaps`
     observations: NDArray[Any]
 
     def sample(self, count: int, rng: np.random.Generator) -> StartStates:

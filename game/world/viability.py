@@ -9,7 +9,9 @@ from game.world.rules import (
     ACTION_COUNT,
     BIRD_WIDTH,
     BIRD_X,
+    DOWN,
     MAX_BIRD_Y,
+    UP,
     BoolArray,
     GameRules,
     IntArray,
@@ -23,13 +25,18 @@ class BirdStates:
     """Enumerates every (y, velocity). The index `count` stands for all states off the field."""
 
     def __init__(self, rules: GameRules) -> None:
-        self.min_velocity = rules.flap_velocity
-        self.velocity_count = rules.max_velocity - rules.flap_velocity + 1
+        self._rules = rules
+        self.min_velocity, max_velocity = rules.velocity_range
+        self.velocity_count = max_velocity - self.min_velocity + 1
         self.count = HEIGHT_COUNT * self.velocity_count
-        self.y, velocity_indices = np.divmod(np.arange(self.count), self.velocity_count)
+        self.y = np.arange(self.count) // self.velocity_count
+        self.next_index = self.compute_next_indices(gust=0)  # viability assumes no disturbance
+
+    def compute_next_indices(self, gust: int) -> IntArray:
+        """Return (actions, states): the index of each successor."""
+        velocity = np.arange(self.count) % self.velocity_count + self.min_velocity
         actions = np.arange(ACTION_COUNT)[:, None]
-        next_states = step_bird(rules, self.y, velocity_indices + self.min_velocity, actions)
-        self.next_index = self.get_state_index(*next_states)  # (actions, states)
+        return self.get_state_index(*step_bird(self._rules, self.y, velocity, actions, gust))
 
     def get_state_index(self, y: IntArray, velocity: IntArray) -> IntArray:
         is_on_field = (y >= 0) & (y < HEIGHT_COUNT)
@@ -55,6 +62,10 @@ def is_gap_passable(rules: GameRules, top: int, size: int) -> bool:
     while schedule.nearest_slot[phases[-1]] == 0:
         phases.append(schedule.next_phase[phases[-1]])
     beside_pipe = np.compress(schedule.nearest_x[phases] < BIRD_X + BIRD_WIDTH, phases)
-    gaps = np.tile([top, top + size], (len(beside_pipe), SLOT_COUNT, 1))
-    bounds = schedule.get_y_bounds(beside_pipe, gaps)
-    return bool(get_bird_states(rules).compute_viable_sets(*bounds)[0].any())
+    for direction in (UP, DOWN) if rules.gap_amplitude else (0,):
+        gaps = np.tile([top, top + size, direction], (len(beside_pipe), SLOT_COUNT, 1))
+        gaps = schedule.slide_gaps(beside_pipe, gaps, rules.gap_amplitude)[..., :2]
+        bounds = schedule.get_y_bounds(beside_pipe, gaps)
+        if not get_bird_states(rules).compute_viable_sets(*bounds)[0].any():
+            return False
+    return True

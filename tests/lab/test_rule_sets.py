@@ -66,10 +66,10 @@ def test_saved_rules_are_found_by_name_and_replace_only_their_own(data_directory
         save_rules(data_directory, "moon", SAMPLE_RULES)
 
 
-def test_every_built_in_rule_set_allows_perfect_play(data_directory):
+def test_every_built_in_rule_set_without_chance_allows_perfect_play(data_directory):
     rule_sets = [load_rules(data_directory, name) for name in list_rules(data_directory)]
     assert len(rule_sets) >= 3
-    assert all(is_perfect_play_possible(each.rules) for each in rule_sets)
+    assert all(is_perfect_play_possible(each.rules) != each.rules.has_chance for each in rule_sets)
 
 
 def test_conflicting_options_are_refused():

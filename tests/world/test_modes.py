@@ -2,6 +2,7 @@ from datetime import date
 from itertools import pairwise
 
 import pytest
+from msgspec.structs import replace
 
 from game.lab.analysis.perfect_play import is_perfect_play_possible
 from game.world.episode import Episode, EpisodeSpec
@@ -20,8 +21,8 @@ STAGE_RULES = [*(stage.rules for stage in MARATHON_STAGES), MARATHON_VARIANT.rul
 
 
 @pytest.mark.parametrize("rules", STAGE_RULES)
-def test_every_marathon_stage_allows_perfect_play(rules):
-    assert is_perfect_play_possible(rules)
+def test_every_marathon_stage_allows_perfect_play_while_chance_spares_the_bird(rules):
+    assert is_perfect_play_possible(replace(rules, gust_probability=0, sticky_probability=0))
 
 
 def test_each_marathon_stage_is_tighter_and_no_slower():

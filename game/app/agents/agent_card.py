@@ -15,7 +15,7 @@ from game.app.shared.learning_curves import build_chart
 from game.app.ui.layout import BUTTON_HEIGHT, PADDING, Column, FontSize, Row, align_rect, inset_rect
 from game.app.ui.widgets import Widgets
 from game.lab.agent import Agent
-from game.lab.evaluation.metrics import PipesPerCrash, get_stored_pipes_per_crash
+from game.lab.evaluation.metrics import PipesPerCrash, describe_limit, get_stored_pipes_per_crash
 from game.world.rules import DIFFICULTIES, SPACINGS, GameVariant
 from saves.checkpoint import CheckpointMetadata
 
@@ -80,7 +80,10 @@ class AgentCard:
             return
         text = formatting.describe_pipes_per_crash(figure)
         color = GREEN if figure and figure.never_crashes else TEXT
-        rest = self._draw_fact(ui, area, label, text, _explain_figure(figure), color)
+        notes = [describe_limit(self.variant.key, figure), _explain_figure(figure)]
+        if not figure or (notes[0] and self._app.profile.preferences.technical_details):
+            notes.pop(-1 if figure else 0)  # there is no room for both
+        rest = self._draw_fact(ui, area, label, text, " ".join(filter(None, notes)), color)
         if not figure:
             button_area = align_rect(rest, 180, BUTTON_HEIGHT, "midleft")
             evaluate = partial(evaluations.add_request, request)

@@ -4,12 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-import numpy as np
-
 from game.app.gameplay.overlay import ScoreRow
 from game.app.render.scene import GHOST_COLOR, BirdState
+from game.world.episode import Episode
 from game.world.recording import EpisodeRecording
-from game.world.rules import GameRules, step_bird
+from game.world.rules import GameRules
 
 MAX_GHOST_COUNT = 50
 _MIN_VISIBLE_X = -600  # beyond the left edge of the widest window
@@ -28,11 +27,11 @@ def get_recorded_name(recording: EpisodeRecording, is_received: bool) -> str:
 
 
 class GhostGroup:
-    """A bird's path depends on its actions alone, and a recording ends where its bird crashed."""
+    """Each bird replays its own episode, and a recording ends where its bird crashed."""
 
     def __init__(self, ghosts: Sequence[Ghost]) -> None:
         self._ghosts = ghosts
-        self._tick_count = 0
+        self._episodes = [Episode(ghost.recording.spec, is_scalar=True) for ghost in ghosts]
         self._birds = [
             BirdState(
                 "agent" if ghost.recording.mode == "agent" else "player",
@@ -60,16 +59,15 @@ class GhostGroup:
 
     def step(self, rules: GameRules) -> None:
         for index, (ghost, bird) in enumerate(zip(self._ghosts, self._birds, strict=True)):
-            actions = ghost.recording.actions
+            actions, episode = ghost.recording.actions, self._episodes[index]
             if not bird.crashed:
-                action = actions[self._tick_count]
-                y, velocity = step_bird(rules, np.array(bird.y), np.array(bird.velocity), action)
-                has_ended = self._tick_count + 1 == len(actions)
-                bird = replace(bird, y=int(y), velocity=int(velocity), crashed=has_ended)
+                episode.step(actions[episode.tick_count])
+                y, velocity = int(episode.simulation.y), int(episode.simulation.velocity)
+                has_ended = episode.tick_count == len(actions)
+                bird = replace(bird, y=y, velocity=velocity, crashed=has_ended)
             elif bird.x > _MIN_VISIBLE_X:
                 bird = bird.advance_fall(rules, scrolls=True)
             self._birds[index] = bird
-        self._tick_count += 1
 
     def step_after_crash(self, rules: GameRules) -> None:
         """The scrolling has stopped, so the ghosts that are still in the air fly off."""

@@ -190,13 +190,14 @@ class CustomScreen(Screen):
         ui.draw_button(self._new_area, "New", partial(self._open_rules, ""), icon="plus")
 
     def _draw_editor(self, ui: Widgets) -> None:
-        canvas, column = ui.canvas, Column(_EDITOR_PANEL, 12, PADDING)
+        canvas, column = ui.canvas, Column(_EDITOR_PANEL, GAP, PADDING)
         canvas.draw_panel(_EDITOR_PANEL)
         more_area, use_area = Row(column.take_last(BUTTON_HEIGHT)).split(1, 2)
         _draw_verdict(canvas, self.check, column.take_last(76))
-        for area, slider in zip(column.split_evenly(len(RULE_SLIDERS)), RULE_SLIDERS, strict=True):
+        slider_areas = Column(column.rest, gap=2).split_evenly(len(RULE_SLIDERS))
+        for area, slider in zip(slider_areas, RULE_SLIDERS, strict=True):
             row, value = Row(area), slider.get_value(self.rules)
-            text = str(value) if getattr(self.rules, slider.key) else "Usual"
+            text = slider.format_value(self.rules)
             canvas.draw_text(slider.caption, row.take(112))
             canvas.draw_text(text, row.take_last(46), FontSize.BODY, GOLD, "bold", "midright")
             on_change = partial(self._move_slider, slider)
@@ -231,6 +232,9 @@ def _draw_verdict(canvas: Canvas, check: RulesCheck, area: FRect) -> None:
     elif not check.allows_perfect_play:
         icon, color, title = "flag", GOLD, "Sometimes unfair"
         detail = "Some gaps are out of anyone’s reach. Widen them, or add room between pipes."
+    elif check.rules.has_chance:
+        icon, color, title = "flag", GOLD, "Luck plays a part"
+        detail = "Every gap is in reach, but a gust or the ice can spoil a good flight."
     canvas.draw_panel(area, INSET, 10)
     row = Row(area, padding=GAP)
     canvas.draw_icon(icon, row.take(32), 24, color)

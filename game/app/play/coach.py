@@ -29,7 +29,7 @@ from game.app.ui.layout import (
     Row,
 )
 from game.app.ui.widgets import Action, Widgets
-from game.lab.analysis.advice import collect_recent_mistakes, create_advice, describe_habit
+from game.lab.analysis.advice import collect_recent_mistakes, describe_habit, explain_crash
 from game.lab.analysis.crash_analysis import analyze_crash
 from game.lab.recordings import RecordingStore
 from game.world import rules
@@ -62,6 +62,8 @@ class CoachScreen(Screen):
         self._scene = Scene(app.profile.preferences, episode.scenery_index)
         self._last_index = len(analysis.y) - 1
         self._fatal_index = analysis.last_viable_index if analysis.mistake else self._last_index
+        if analysis.disturbance:  # the first tick that shows it
+            self._fatal_index = analysis.last_viable_index + 1
         self._first_index = max(self._fatal_index - _LEAD_TICKS, 0)
         self.transport = SeekableTransport(
             self._last_index - self._first_index, _SPEEDS, _SPEEDS[0]
@@ -114,11 +116,12 @@ class CoachScreen(Screen):
         index = math.ceil(self.playhead)
         y, velocity = int(analysis.y[index]), int(analysis.velocity[index])
         distance = int(analysis.distances[index])
+        has_crashed, ages = self.playhead == self._last_index, analysis.disturbance_ages[index]
         render_state = RenderState(
             index,
             distance - int(analysis.distances[max(index - 1, 0)]),
-            (analysis.pipes - (distance, 0, 0)).tolist(),
-            [BirdState(self._skin, y, velocity, self.playhead == self._last_index)],
+            analysis.get_pipes(index),
+            [BirdState(self._skin, y, velocity, has_crashed, disturbance_ages=ages)],
             1 - (index - self.playhead),
             scroll_distance=distance,
         )
@@ -129,7 +132,7 @@ class CoachScreen(Screen):
                 draw_corridor(canvas, self._scene, analysis.corridor, distance_now, dims=True)
             self._draw_trajectories(canvas)
             self._scene.draw_birds(canvas.surface, render_state)
-            if analysis.mistake and self.playhead >= self._fatal_index:
+            if (analysis.mistake or analysis.disturbance) and self.playhead >= self._fatal_index:
                 self._draw_fatal_marker(canvas)
         canvas.mask_corners(_FIELD)
 
@@ -174,7 +177,7 @@ class CoachScreen(Screen):
         habit_column = Column(habit_area, 2, GAP)
         draw_label(canvas, "Your recent crashes", habit_column.take(14))
         canvas.draw_paragraph(self.habit or "Looking…", habit_column.rest, FontSize.SMALL)
-        draw_advice(canvas, create_advice(self.analysis.mistake), column.rest)
+        draw_advice(canvas, explain_crash(self.analysis), column.rest)
 
 
 def _find_habit(recordings: RecordingStore) -> Generator[None, None, str]:

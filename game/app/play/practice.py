@@ -18,7 +18,7 @@ from game.app.shared.dialogs import Picker
 from game.app.ui.commands import Command
 from game.app.ui.layout import PADDING, FontSize, Row
 from game.app.ui.widgets import Action, Widgets
-from game.lab.analysis.advice import Advice, create_advice
+from game.lab.analysis.advice import Advice, explain_crash
 from game.lab.analysis.corridor import CorridorTracker
 from game.lab.analysis.crash_analysis import CrashAnalysis, analyze_crash, find_retry_tick
 from game.world.episode import Episode
@@ -136,7 +136,7 @@ class PracticeScreen(GameplayScreen):
         canvas = ui.canvas
         advice = self.retry and self.retry.advice
         if self._analysis:
-            advice = create_advice(self._analysis.mistake)
+            advice = explain_crash(self._analysis)
         if advice:
             height = advice_panel.measure_advice_height(canvas, advice, area.w - 2 * PADDING)
             advice_panel.draw_advice(canvas, advice, draw_card(canvas, area, height + 2).rest)
@@ -154,9 +154,7 @@ class PracticeScreen(GameplayScreen):
 
 def open_retry(app: App, episode: Episode, analysis: CrashAnalysis) -> None:
     """Practise `episode` from shortly before the mistake that `analysis` found in it."""
-    retry = Retry(
-        episode, find_retry_tick(analysis, episode.actions), create_advice(analysis.mistake)
-    )
+    retry = Retry(episode, find_retry_tick(analysis, episode.actions), explain_crash(analysis))
     if isinstance(screen := app.navigator.top, PracticeScreen):
         screen.start_retry(retry)
     else:

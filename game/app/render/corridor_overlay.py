@@ -19,7 +19,7 @@ BIRD_CENTER_X = rules.BIRD_X + rules.BIRD_WIDTH / 2
 _FLAP_COLOR = "#3ce882"
 _DIMMED = "#0c142c70"
 CORRIDOR_LEGEND: tuple[LegendEntry, ...] = (
-    ("square", TEXT, "The safe corridor", "Outside it, nothing can save you."),
+    ("square", TEXT, "The safe corridor", "Outside it, no flap can save you."),
     ("square", _FLAP_COLOR, "The flap zone", "Flap while your middle is in it."),
 )
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pygame
@@ -14,10 +15,11 @@ from assets import scenery, sprites
 from assets.scenery_palettes import DAY, NIGHT, STAGE_PALETTES, SceneryPalette
 from assets.sprites import BirdSkin
 from game.app.render.name_tags import NameTag, NameTagRenderer
+from game.app.render.rule_marks import draw_disturbances, draw_slide_arrow
 from game.app.ui.canvas import Canvas
 from game.world import rules
 from game.world.rules import NOOP, GameRules
-from game.world.simulation import Simulation
+from game.world.simulation import DisturbanceAges, Simulation
 from saves.preferences import UserPreferences
 
 FIELD_ASPECT_RATIO = rules.FIELD_WIDTH / scenery.HEIGHT  # most of the ground is cropped
@@ -32,7 +34,11 @@ _FLASH_SECONDS = 0.18
 _PARTICLE_SECONDS = 0.9
 _WING_ANGLES = (-38, -20, 8, 30, 38, 24, 4, -18)  # degrees, indexed by tick
 
-type Pipe = tuple[int, int, int]  # x, gap top, gap bottom
+_UNDISTURBED = DisturbanceAges()
+_MAX_CAPTIONED_BIRD_COUNT = 2
+_ARROW_DISTANCE = 42  # from a sliding gap's edge
+
+type Pipe = tuple[int, ...]  # x, gap top, gap bottom, and if the gap slides its velocity
 
 
 @dataclass(frozen=True)
@@ -48,6 +54,7 @@ class BirdState:
     color: str | None = None  # "#rrggbb"; replaces the skin's colors
     opacity: float = 1
     name: str = ""  # shown in a tag until the bird crashes
+    disturbance_ages: DisturbanceAges = _UNDISTURBED
 
     @staticmethod
     def from_simulation(simulation: Simulation, skin: BirdSkin) -> BirdState:
@@ -60,6 +67,7 @@ class BirdState:
             y=int(simulation.y[env_index]),
             velocity=int(simulation.velocity[env_index]),
             crashed=bool(simulation.clearance[env_index] < 0),
+            disturbance_ages=simulation.get_disturbance_ages(env_index),
         )
 
     @property
@@ -77,12 +85,16 @@ class BirdState:
             velocity=min(int(velocity), next_y - self.y),
             x=self.x - scroll_speed,
             scroll_speed=scroll_speed,
+            disturbance_ages=self.disturbance_ages.advance(),
         )
 
     def advance_flight(self, game_rules: GameRules) -> BirdState:
         """Return the next state of a live bird while scrolling has stopped."""
         speed = game_rules.pipe_speed
-        return replace(self, velocity=0, x=self.x + speed, scroll_speed=-speed)
+        ages = self.disturbance_ages.advance()
+        return replace(
+            self, velocity=0, x=self.x + speed, scroll_speed=-speed, disturbance_ages=ages
+        )
 
     def get_center(self, interpolation_alpha: float) -> Vector2:
         to_previous = Vector2(self.scroll_speed, -self.velocity)
@@ -95,10 +107,15 @@ def get_opponent_lag_ticks(game_rules: GameRules) -> int:
     return math.ceil(OPPONENT_DISTANCE / game_rules.pipe_speed)
 
 
-def get_visible_pipes(simulation: Simulation, env_index: int = 0) -> list[Pipe]:
-    pipe_x, gaps = simulation.pipe_x[env_index], simulation.gaps[env_index]
-    pipes = zip(pipe_x.tolist(), gaps.tolist(), strict=True)
-    return [(x, top, bottom) for x, (top, bottom) in pipes if x <= rules.PIPE_SPAWN_X]
+def get_visible_pipes(simulation: Simulation, env_index: Any = 0) -> list[Pipe]:
+    """`env_index` is () for a scalar simulation."""
+    pipe_x, gaps = simulation.pipe_x[env_index].tolist(), simulation.gaps[env_index].tolist()
+    slides = simulation.get_slide_velocities(env_index).tolist()
+    return [
+        (x, *gap, slide) if slide else (x, *gap)
+        for x, gap, slide in zip(pipe_x, gaps, slides, strict=True)
+        if x <= rules.PIPE_SPAWN_X
+    ]
 
 
 @dataclass(frozen=True)
@@ -133,6 +150,7 @@ class Scene:
         self._shakes = False
         self._origin = Vector2()
         self._zoom = 1.0
+        self._canvas: Canvas  # of the last draw
         self._name_tags = NameTagRenderer()
 
     def update(self, seconds: float, score: int = 0, stage_index: int | None = None) -> None:
@@ -165,7 +183,7 @@ class Scene:
         The scenery and the birds extend over `background_area`, where pipes fade in and out.
         """
         rect = canvas.to_pixel_rect(field)
-        surface = canvas.surface
+        self._canvas, surface = canvas, canvas.surface
         if self._zoom != rect.h / scenery.HEIGHT:
             self._zoom = rect.h / scenery.HEIGHT
             self._seconds_to_prefetch = _PREFETCH_DELAY_SECONDS
@@ -200,8 +218,14 @@ class Scene:
                 image = sprites.render_tinted_bird(*pose, bird.color, bird.opacity)
             else:
                 image = sprites.render_bird(*pose)
-            center = bird.get_center(render_state.interpolation_alpha)
-            surface.blit(image, image.get_rect(center=self.to_pixel_point(*center)))
+            center = self.to_pixel_point(*bird.get_center(render_state.interpolation_alpha))
+            surface.blit(image, image.get_rect(center=center))
+            if bird.disturbance_ages != _UNDISTURBED and bird.opacity == 1 and not landed:
+                opaque_count = sum(each.opacity == 1 for each in render_state.birds)
+                has_caption = opaque_count <= _MAX_CAPTIONED_BIRD_COUNT
+                draw_disturbances(
+                    self._canvas, center, self._zoom, bird.disturbance_ages, has_caption
+                )
 
     def to_pixel_point(self, x: float, y: float) -> Vector2:
         """Convert field coordinates to window pixels, using the last draw's transform."""
@@ -227,15 +251,19 @@ class Scene:
     def _draw_pipes(self, surface: Surface, render_state: RenderState, fades: bool) -> None:
         """If `fades`, a pipe is drawn whole, and is translucent until half is in the field."""
         images = [sprites.render_pipe(self._zoom, is_upper) for is_upper in (True, False)]
-        for x, top, bottom in render_state.pipes:
+        for x, top, bottom, *slide in render_state.pipes:
             left = x + render_state.scroll_offset
             visible_width = min(left + rules.PIPE_WIDTH, rules.FIELD_WIDTH - left)
             opacity = pygame.math.clamp(2 * visible_width / rules.PIPE_WIDTH, 0, 1) if fades else 1
-            positions = {"bottomleft": top, "topleft": bottom}
+            lag = slide[0] * render_state.scroll_offset / render_state.pipe_speed if slide else 0
+            positions = {"bottomleft": top - lag, "topleft": bottom - lag}
             for image, (anchor, y) in zip(images, positions.items(), strict=True):
                 image.set_alpha(round(255 * opacity))
                 surface.blit(image, image.get_rect(**{anchor: self.to_pixel_point(left, y)}))
                 image.set_alpha(255)  # the image is shared
+            for y in (top - _ARROW_DISTANCE, bottom + _ARROW_DISTANCE) if slide else ():
+                center = self.to_pixel_point(left + rules.PIPE_WIDTH / 2, y - lag)
+                draw_slide_arrow(surface, center, self._zoom, slide[0], opacity)
 
     def _draw_scenery(self, surface: Surface, scroll_distance: float, layer_slice: slice) -> None:
         def draw_palette(palette: SceneryPalette) -> None:

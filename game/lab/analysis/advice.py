@@ -5,7 +5,13 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from game.errors import FlappyLabError
-from game.lab.analysis.crash_analysis import Mistake, MistakeKind, Situation, run_crash_analysis
+from game.lab.analysis.crash_analysis import (
+    CrashAnalysis,
+    Mistake,
+    MistakeKind,
+    Situation,
+    run_crash_analysis,
+)
 from game.lab.recordings import RecordingStore, read_longest_recording
 from game.world.episode import Episode
 from game.world.rules import TICKS_PER_SECOND
@@ -50,6 +56,19 @@ _DEFAULT_TIPS: dict[MistakeKind, str] = {
     "late": "Flap while there is still some air between the bird and the lower lip.",
     "missing": "Flap while there is still some air between the bird and the lower lip.",
 }
+_GUST_TIP = "Nobody can foresee a gust. Leave some room {} the bird, to survive more of them."
+_DISTURBANCE_ADVICE = {
+    "gust_up": ("A gust pushed you up.", _GUST_TIP.format("above")),
+    "gust_down": ("A gust pushed you down.", _GUST_TIP.format("below")),
+    "lost_flap": (
+        "The ice froze your flap.",
+        "Nobody can foresee that. Flap a little early, so that there is time to flap again.",
+    ),
+    "repeated_flap": (
+        "The ice repeated your flap.",
+        "Nobody can foresee that. A double flap lifts you higher, so leave room above the bird.",
+    ),
+}
 
 
 class Advice(NamedTuple):
@@ -57,7 +76,13 @@ class Advice(NamedTuple):
     tip: str
 
 
-def create_advice(mistake: Mistake | None) -> Advice:
+def explain_crash(analysis: CrashAnalysis) -> Advice:
+    if analysis.disturbance:
+        return Advice(*_DISTURBANCE_ADVICE[analysis.disturbance])
+    return create_advice(analysis.mistake, analysis.has_chance)
+
+
+def create_advice(mistake: Mistake | None, has_chance: bool = False) -> Advice:
     if mistake is None:
         return Advice(
             "You could not have avoided this crash.",
@@ -68,7 +93,8 @@ def create_advice(mistake: Mistake | None) -> Advice:
     tip = (_EARLY_TIPS if is_early else _LATE_TIPS).get(situation, _DEFAULT_TIPS[kind])
     if error_ticks and kind != "extra":
         time = "A split second" if error_ticks < 3 else f"{error_ticks / TICKS_PER_SECOND:.1f} s"
-        tip += f" {time} {'later' if is_early else 'sooner'} would have worked."
+        verb = "could" if has_chance else "would"
+        tip += f" {time} {'later' if is_early else 'sooner'} {verb} have worked."
     return Advice(f"{_HEADLINES[kind]}{_SITUATIONS[situation]}.", tip)
 
 

@@ -1,13 +1,15 @@
 """The exact pipes per crash: the expected score of an episode, from its start until its crash.
 
-Gaps are sampled uniformly, so the states of a finished search form an absorbing Markov chain.
+Gaps and disturbances are sampled independently, so the states of a finished search form an
+absorbing Markov chain. It is periodic, and is solved by sweeps over one cycle of the pipes.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from functools import partial
+from collections.abc import Callable, Generator, Iterator, Sequence
+from functools import partial, reduce
 from itertools import pairwise
-from typing import TYPE_CHECKING, NamedTuple
+from operator import matmul
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,16 +44,17 @@ class _Transition(NamedTuple):
 
 def compute_crash_rate(levels: Sequence[SearchLevel], spacing: Spacing) -> Job[CrashRate | None]:
     """`levels` are those of a finished search. Yields None often, and then the result."""
-    from scipy.sparse import block_array, csr_array
-
-    # A segment is a run of ticks that branches on its first alone. Its matrix is a product, so the
-    # chain keeps only the few states from just before each new pipe.
+    start = np.ones(1)  # the probability of each state at the start of the first cycle
+    first_pipes = first_crashes = 0.0  # the expected numbers before that
+    # A segment is a run of ticks that branches on its first alone. Its matrix is a product, so
+    # without disturbances the chain keeps only the few states from just before each new pipe.
     segments: list[_Transition] = []
-    cycle_start = 0  # the index of the segment that follows the last
     for tick, is_cycle_start in _generate_transitions(levels, spacing):
-        if is_cycle_start:
-            cycle_start = len(segments)
-        if is_cycle_start or not segments or (np.diff(tick.probabilities.indptr) > 1).any():
+        if not (segments or is_cycle_start):
+            first_pipes += float(start @ tick.pipes)
+            first_crashes += float(start @ tick.crashes)
+            start = start @ tick.probabilities
+        elif is_cycle_start or (np.diff(tick.probabilities.indptr) > 1).any():
             segments.append(tick)
         else:
             matrix, pipes, crashes = segments[-1]
@@ -62,18 +65,25 @@ def compute_crash_rate(levels: Sequence[SearchLevel], spacing: Spacing) -> Job[C
             )
         yield None
 
-    blocks = np.full((len(segments), len(segments)), None)
-    blocks[0, 0] = csr_array((1, 1))  # nothing leads to the start
-    for index, next_index in enumerate([*range(1, len(segments)), cycle_start]):
-        blocks[index, next_index] = segments[index].probabilities
-    chain = _Transition(
-        block_array(blocks, format="csr"),
-        np.concatenate([each.pipes for each in segments]),
-        np.concatenate([each.crashes for each in segments]),
+    sums = np.zeros((len(start), 2))
+    for matrix, pipes, crashes in reversed(segments):
+        sums = matrix @ sums + np.column_stack([pipes, crashes])
+    pipes, crashes = sums.T  # of one cycle
+    cycle = [segment.probabilities for segment in segments]
+    # The search follows tied actions too, so it can hold states that this machine never reaches.
+    is_reachable = yield from _find_closure(
+        start > 0, lambda mask: reduce(matmul, cycle, 1.0 * mask)
     )
-    period = len(segments) - cycle_start
-    segment_indices = np.arange(len(segments)).repeat([len(each.pipes) for each in segments])
-    yield _solve_chain(chain, period, segment_indices % period == 0)
+    can_crash = yield from _find_closure(crashes > 0, partial(_sweep_back, cycle))
+    is_kept = is_reachable & can_crash
+    compute_sum = partial(_compute_expected_sum, cycle, start, is_kept)
+    if (is_reachable & ~can_crash).any():
+        escapes = _sweep_back(cycle, ~can_crash)  # the probability of becoming safe for ever
+        probability = first_crashes + (yield from compute_sum(crashes, crashes + escapes))
+        yield CrashRate(None, round_result(probability))
+    else:
+        pipe_count = first_pipes + (yield from compute_sum(pipes, crashes))
+        yield CrashRate(round_result(pipe_count), 1.0)
     return None
 
 
@@ -106,62 +116,65 @@ def _generate_transitions(
 
     states, actions = merge_levels(first_codec)
     offsets = first_codec.get_branch_offsets(None)
-    start = _create_transition(first_codec.initial_states, np.ones(1, np.bool_), offsets, states, 0)
-    yield start, False
+    start = first_codec.initial_states, np.ones(1, np.bool_)
+    yield _create_transition([start], [1.0], offsets, states, 0), False
+    disturbances = first_codec.rules.disturbances
+    probabilities = [disturbance.probability for disturbance in disturbances]
     for codec, next_codec in codec_pairs.values():
-        successors, is_alive = codec.step_states(*codec.decode(states), actions, next_codec)
+        step_states = partial(codec.step_states, *codec.decode(states), actions, next_codec)
+        outcomes = list(map(step_states, disturbances))
         states, actions = merge_levels(next_codec)
         offsets = next_codec.get_branch_offsets(codec)
         score = int(get_pipe_schedule(codec.rules).scores[codec.phases[0]])
-        transition = _create_transition(successors, is_alive, offsets, states, score)
+        transition = _create_transition(outcomes, probabilities, offsets, states, score)
         yield transition, codec.phases == cycle_phases
 
 
 def _create_transition(
-    successors: IntArray, is_alive: BoolArray, offsets: IntArray, next_states: IntArray, score: int
+    outcomes: list[tuple[IntArray, BoolArray]],
+    probabilities: list[float],
+    offsets: IntArray,
+    next_states: IntArray,
+    score: int,
 ) -> _Transition:
+    """`outcomes` are the results of `step_states`, for disturbances of these `probabilities`."""
     from scipy.sparse import csr_array
 
-    columns = next_states.searchsorted(np.add.outer(successors[is_alive], offsets).ravel())
-    row_starts = np.append(0, is_alive.cumsum()) * len(offsets)
-    values = np.full(len(columns), 1 / len(offsets))
-    matrix = csr_array((values, columns, row_starts), (len(successors), len(next_states)))
-    return _Transition(matrix, np.full(len(successors), float(score)), np.where(is_alive, 0.0, 1.0))
+    matrices, crashes = [], np.zeros(len(outcomes[0][0]))
+    for (successors, is_alive), probability in zip(outcomes, probabilities, strict=True):
+        columns = next_states.searchsorted(np.add.outer(successors[is_alive], offsets).ravel())
+        row_starts = np.append(0, is_alive.cumsum()) * len(offsets)
+        values = np.full(len(columns), probability / len(offsets))
+        arrays = values, columns.astype(np.int32), row_starts.astype(np.int32)
+        matrices.append(csr_array(arrays, (len(successors), len(next_states))))
+        crashes += probability * ~is_alive
+    return _Transition(sum(matrices[1:], matrices[0]), np.full(len(crashes), float(score)), crashes)
 
 
-def _solve_chain(chain: _Transition, period: int, is_aligned: BoolArray) -> CrashRate:
-    """Episodes start in state 0, and are in a state of `is_aligned` every `period` steps."""
-    matrix, pipes, crashes = chain
-    # The search follows tied actions too, so it can hold states that this machine never reaches.
-    is_reachable = _find_reachable(matrix, np.zeros(1, np.int64))
-    can_crash = _find_reachable(matrix.T.tocsr(), np.flatnonzero(crashes))
-    if not can_crash[0]:
-        return CrashRate(None, 0.0)
-    is_kept = is_reachable & can_crash
-    escapes = (matrix @ ~can_crash)[is_kept]  # the probability of becoming safe for ever
-    matrix, pipes, crashes = matrix[is_kept][:, is_kept], pipes[is_kept], crashes[is_kept]
-    compute_sum = partial(_compute_expected_sum, matrix, period, is_aligned[is_kept])
-    if escapes.any():
-        return CrashRate(None, compute_sum(crashes, crashes + escapes))
-    return CrashRate(compute_sum(pipes, crashes), 1.0)
+def _sweep_back(cycle: list[csr_array], values: NDArray[Any]) -> Vector:
+    """Return the expectation of `values` one cycle later, from each state."""
+    for matrix in reversed(cycle):
+        values = matrix @ values
+    return values
 
 
-def _find_reachable(matrix: csr_array, start_indices: IntArray) -> BoolArray:
-    from scipy.sparse.csgraph import dijkstra
-
-    distances = dijkstra(matrix, indices=start_indices, unweighted=True, min_only=True)
-    is_reachable: BoolArray = np.isfinite(distances)
-    return is_reachable
+def _find_closure(
+    mask: BoolArray, spread: Callable[[BoolArray], Vector]
+) -> Generator[None, None, BoolArray]:
+    while ((grown := mask | (spread(mask) > 0)) != mask).any():
+        mask = grown
+        yield None
+    return mask
 
 
 def _compute_expected_sum(
-    matrix: csr_array, period: int, is_aligned: BoolArray, rewards: Vector, exits: Vector
-) -> float:
-    """Return the expected sum of `rewards` from state 0. `exits` is what each row lacks of 1.
+    cycle: list[csr_array], start: Vector, is_kept: BoolArray, rewards: Vector, exits: Vector
+) -> Generator[None, None, float]:
+    """Return the expected sum of each cycle's `rewards`, until an exit from the kept states.
 
-    If, from every aligned state, the ratio of rewards to exits in one `period` is within two
-    bounds, then so is that of all later periods. The bounds close as the chain forgets its start.
-    They involve no subtraction, so they keep their precision however rare an exit is.
+    If, from every state, the ratio of rewards to exits in one cycle is within two bounds, then so
+    is that of all later cycles. The bounds close as the chain forgets its start. They involve no
+    subtraction, so they keep their precision however rare an exit is.
     """
     from scipy.sparse import eye_array
     from scipy.sparse.linalg import spsolve
@@ -169,21 +182,24 @@ def _compute_expected_sum(
     total = 0.0
     step = np.column_stack([rewards, exits, np.ones(len(exits))])
     for _ in range(_MAX_ITERATION_COUNT):
-        survival_probability = step[0, 2]
-        window = np.zeros_like(step)
-        for _ in range(period):
-            window += step
-            step = matrix @ step
+        step[~is_kept] = 0
+        reward, _, survival_probability = start @ step
+        if not survival_probability:
+            return total
         with np.errstate(divide="ignore", invalid="ignore"):
-            ratios = np.divide(*window[is_aligned, :2].T)  # NaN where no episode is left
+            ratios = step[:, 0] / step[:, 1]  # NaN where no episode is left
             low = total + survival_probability * np.fmin.reduce(ratios)
             high = total + survival_probability * np.fmax.reduce(ratios)
-        if not survival_probability:
-            break
         if np.isfinite(low) and high <= low * (1 + _RELATIVE_TOLERANCE):
-            total = low
-            break
-        total += window[0, 0]
-    else:  # the chain has parts that seldom or never mix, as under rules with few gaps
-        total = spsolve((eye_array(len(exits)) - matrix).tocsc(), rewards)[0]
-    return float(f"{total:.{SIGNIFICANT_DIGITS}g}")
+            return float(low)
+        total += reward
+        step = _sweep_back(cycle, step)
+        yield None
+    # The chain has parts that seldom or never mix, as under rules with few gaps.
+    matrix = reduce(matmul, cycle)[is_kept][:, is_kept]
+    values = spsolve((eye_array(matrix.shape[0]) - matrix).tocsc(), rewards[is_kept])
+    return float(start[is_kept] @ values)
+
+
+def round_result(value: float) -> float:
+    return float(f"{value:.{SIGNIFICANT_DIGITS}g}")

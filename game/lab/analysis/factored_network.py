@@ -12,7 +12,7 @@ import numpy as np
 from ai.network import FloatArray, QNetworkSpec
 from ai.numpy_network import NumpyQNetwork
 from game.lab.agent import Agent, is_high_resolution
-from game.lab.analysis.state_space import StateCodec, compute_y_history
+from game.lab.analysis.state_space import StateCodec
 from game.world.pipe_schedule import SLOT_COUNT, UNSPAWNED_X, PipeSchedule
 from game.world.rendering import get_frame_renderer
 from game.world.rules import GROUND_Y, MAX_BIRD_Y, PIPE_WIDTH, IntArray
@@ -37,6 +37,7 @@ class FactoredNetwork:
     def __init__(self, agent: Agent, schedule: PipeSchedule) -> None:
         view, network = agent.observation_spec, agent.model
         assert isinstance(view, View) and isinstance(network, NumpyQNetwork)
+        self._schedule = schedule
         self._renderer = get_frame_renderer(view, schedule)
         (kernel, self._bias), *other_layers = network.layers
         self._frame_kernels = np.split(kernel, view.frame_stack_size)[::-1]  # newest first
@@ -51,7 +52,7 @@ class FactoredNetwork:
         """Equals the network's outputs for `codec.observe(birds, pipes)`, up to rounding."""
         first_term, *other_terms = (
             self._create_term(codec, frame_index, pipe_index, gap_indices, y)
-            for frame_index, y in enumerate(compute_y_history(birds))
+            for frame_index, y in enumerate(codec.compute_y_history(birds))
             for pipe_index, gap_indices in zip(codec.pipe_indices, pipes, strict=True)
         )
         first_table = first_term.table + self._bias
@@ -79,9 +80,11 @@ class FactoredNetwork:
         pair_gap_indices, pair_y = np.divmod(pairs, _Y_COUNT)
         slot = pipe_index - codec.despawn_counts[frame_index]
         gaps = np.tile(_EMPTY_GAP, (len(pairs), SLOT_COUNT, 1))
-        if 0 <= slot < SLOT_COUNT:
-            gaps[:, slot] = codec.gaps[pair_gap_indices]
         phase = codec.phases[frame_index]
+        if 0 <= slot < SLOT_COUNT:
+            in_each_slot = codec.gaps[:, None].repeat(SLOT_COUNT, axis=1)
+            slid_gaps = self._schedule.slide_gaps(phase, in_each_slot, codec.rules.gap_amplitude)
+            gaps[:, slot] = slid_gaps[pair_gap_indices, slot]
         pixels = self._render_pixels(pair_y, phase, gaps)
         if pipe_index != codec.pipe_indices.start:
             empty_gaps = np.tile(_EMPTY_GAP, (_Y_COUNT, SLOT_COUNT, 1))

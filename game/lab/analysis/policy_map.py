@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from ai.network import QNetworkSpec
 from game.lab.agent import Agent, is_high_resolution
 from game.world.observations import ObservationSpec, create_observer
+from game.world.pipe_schedule import SLOT_COUNT
 from game.world.rules import (
     BIRD_HEIGHT,
     BIRD_WIDTH,
@@ -77,13 +78,20 @@ def create_state_grid(spec: ObservationSpec, variant: GameVariant) -> StateGrid:
     simulation = Simulation([0], rules, variant.spacing, _get_pipe_sequence(rules))
     # The pipes of every tick, until the bird has crossed the map.
     map_tick = (int(simulation.pipe_x[0, 0]) - _FIRST_PIPE_X) // rules.pipe_speed
+    first_gaps = simulation.directed_gaps[0].copy()
     phases, gaps = [], []
     for _ in range(map_tick + FIELD_WIDTH // rules.pipe_speed + 1):
         phases.append(simulation.phase[0])
         gaps.append(simulation.gaps[0].copy())
         simulation.step([NOOP])
     pipe_x = simulation.schedule.pipe_x[phases[map_tick]].tolist()
-    pipes = [(x, *gap) for x, gap in zip(pipe_x, gaps[map_tick].tolist(), strict=True)]
+    # A gap that slides is drawn where it is as the bird passes, which the nearby cells show.
+    passing_phase = phases[map_tick + (_FIRST_PIPE_X - BIRD_X) // rules.pipe_speed]
+    pipes = []
+    for x, gap in zip(pipe_x, first_gaps, strict=True):
+        in_each_slot = np.tile(gap, (SLOT_COUNT, 1))
+        slid_gaps = simulation.schedule.slide_gaps(passing_phase, in_each_slot, rules.gap_amplitude)
+        pipes.append((x, *slid_gaps[0].tolist()))
 
     center_x, center_y = np.meshgrid(
         _get_cell_centers(FIELD_WIDTH, cell_size), _get_cell_centers(GROUND_Y, cell_size)

@@ -1,5 +1,7 @@
 """A breadth-first search of every state that a policy can reach, under every pipe sequence.
 
+It follows every disturbance too, however unlikely.
+
 The pipe schedule is periodic, so eventually a tick yields no new state, and the search ends.
 """
 
@@ -58,7 +60,7 @@ class StateLimitError(FlappyLabError):
 
 
 def verify_policy(policy: GamePolicy, variant: GameVariant) -> Job[VerificationProgress]:
-    """A crashing state is one whose next action crashes. The last value has the crash rate too.
+    """A crashing state is one whose next action can crash. The last value has the crash rate too.
 
     The result holds only if `policy` is a deterministic function of the observation.
     """
@@ -96,7 +98,7 @@ class ReachabilitySearch:
         variant = self._variant
         chunk_size = _FACTORED_CHUNK_SIZE if self._factored_network else _CHUNK_SIZE
         state_count = crashing_count = crash_tick = 0
-        crash_pipes: tuple[tuple[int, int], ...] = ()
+        crash_pipes: tuple[tuple[int, ...], ...] = ()
         codecs = generate_codecs(variant.rules, variant.spacing, self._policy.observation_spec)
         for codec, next_codec in pairwise(codecs):
             if not self.levels:
@@ -114,12 +116,13 @@ class ReachabilitySearch:
                 result = VerificationResult(state_count, crashing_count, crash_pipes)
                 yield VerificationProgress(result, estimated_count, crash_tick)
                 chunk = slice(start, min(start + chunk_size, level_size))
-                successor_keys.append(self._expand_states(level, chunk, next_codec))
+                successor_keys += self._expand_states(level, chunk, next_codec)
                 state_count += chunk.stop - start
                 crashing_count += int(np.count_nonzero(level.is_crashing[chunk]))
                 if crashing_count and not crash_tick:
                     crash_tick = len(self.levels)
-                    crash_pipes = self._trace_pipe_sequence(int(level.is_crashing.argmax()))
+                    if not variant.rules.has_chance:  # or pipes alone would not reproduce it
+                        crash_pipes = self._trace_pipe_sequence(int(level.is_crashing.argmax()))
             keys = np.concatenate(successor_keys)
         result = VerificationResult(state_count, crashing_count, crash_pipes)
         yield VerificationProgress(result, state_count, crash_tick)
@@ -145,7 +148,9 @@ class ReachabilitySearch:
         parents = (keys & (2**_PARENT_BITS - 1)).astype(np.int32)
         return SearchLevel(codec, states, parents, *np.zeros((2, len(states)), np.bool_))
 
-    def _expand_states(self, level: SearchLevel, chunk: slice, next_codec: StateCodec) -> IntArray:
+    def _expand_states(
+        self, level: SearchLevel, chunk: slice, next_codec: StateCodec
+    ) -> list[IntArray]:
         """Return the keys of the surviving successors, and fill in the `chunk` of `level`."""
         codec = level.codec
         birds, pipes = codec.decode(level.states[chunk])
@@ -157,22 +162,23 @@ class ReachabilitySearch:
         # A table lookup involves no rounding.
         tolerance = TIE_TOLERANCE if isinstance(codec.observation_spec, View) else 0
         rows, actions = _find_greedy_actions(outputs, tolerance).nonzero()
-        successors, is_alive = codec.step_states(
-            birds.take(rows, axis=1), pipes.take(rows, axis=1), actions, next_codec
-        )
+        birds, pipes = birds.take(rows, axis=1), pipes.take(rows, axis=1)
         parents = chunk.start + rows
-        level.is_crashing[parents[~is_alive]] = True
-        keys: IntArray = successors << _PARENT_BITS | parents
-        return keys[is_alive]
+        keys = []
+        for disturbance in codec.rules.disturbances:
+            successors, is_alive = codec.step_states(birds, pipes, actions, next_codec, disturbance)
+            level.is_crashing[parents[~is_alive]] = True
+            keys.append((successors << _PARENT_BITS | parents)[is_alive])
+        return keys
 
-    def _trace_pipe_sequence(self, index: int) -> tuple[tuple[int, int], ...]:
+    def _trace_pipe_sequence(self, index: int) -> tuple[tuple[int, ...], ...]:
         """Return the pipes of an episode that reaches state `index` of the last level."""
-        sequence: dict[int, tuple[int, int]] = {}
+        sequence: dict[int, tuple[int, ...]] = {}
         for codec, states, parents, *_ in reversed(self.levels):
             _, pipes = codec.decode(states[[index]])
             gaps = codec.gaps[pipes[:, 0]].tolist()
-            for pipe_index, (top, bottom) in zip(codec.pipe_indices, gaps, strict=True):
-                sequence[pipe_index] = top, bottom - top
+            for pipe_index, (top, bottom, *direction) in zip(codec.pipe_indices, gaps, strict=True):
+                sequence[pipe_index] = top, bottom - top, *direction
             index = parents[index]
         return tuple(sequence[pipe_index] for pipe_index in sorted(sequence))
 

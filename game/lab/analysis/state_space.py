@@ -23,11 +23,14 @@ from game.world.observations import (
 from game.world.pipe_schedule import SLOT_COUNT, get_pipe_schedule
 from game.world.rendering import get_frame_renderer
 from game.world.rules import (
+    ACTION_COUNT,
     BIRD_START_Y,
     FIELD_WIDTH,
     MAX_BIRD_Y,
+    NOOP,
     PIPE_WIDTH,
     BoolArray,
+    Disturbance,
     GameRules,
     IntArray,
     Spacing,
@@ -37,13 +40,14 @@ from game.world.sight import View
 
 # Features need only 2, but the state counts in users' results files were measured with this.
 _FEATURE_HISTORY_LENGTH = 4
+_UNDISTURBED = Disturbance()
 
 
 @dataclass(frozen=True)
 class StateCodec:
-    """A column of `birds` is y and then velocities, newest first.
+    """A column of `birds` is y, the velocities from the newest, and any sticky last action.
 
-    A column of `pipes` holds an index into `rules.gaps` for each of `pipe_indices`.
+    A column of `pipes` holds an index into `gaps` for each of `pipe_indices`.
     """
 
     rules: GameRules
@@ -54,13 +58,13 @@ class StateCodec:
 
     @cached_property
     def gaps(self) -> IntArray:
-        return self.rules.gaps
+        return self.rules.directed_gaps
 
     @property
     def initial_states(self) -> IntArray:
         """The one state that starts an episode. It lacks all of its pipes."""
-        bird = np.array([BIRD_START_Y, *[0] * (len(self.phases) - 1)])[:, None]
-        return self.encode(bird, np.zeros((0, 1), np.int64))
+        bird = np.array([BIRD_START_Y, *[0] * (len(self.phases) - 1), *[NOOP] * self._action_count])
+        return self.encode(bird[:, None], np.zeros((0, 1), np.int64))
 
     @property
     def bit_count(self) -> int:
@@ -88,16 +92,24 @@ class StateCodec:
         return digits[pipe_count:] + self._bird_offsets, digits[:pipe_count]
 
     def step_states(
-        self, birds: IntArray, pipes: IntArray, actions: NDArray[Any], next_codec: StateCodec
+        self,
+        birds: IntArray,
+        pipes: IntArray,
+        actions: NDArray[Any],
+        next_codec: StateCodec,
+        disturbance: Disturbance = _UNDISTURBED,
     ) -> tuple[IntArray, BoolArray]:
         """Return each successor in the encoding of `next_codec`, and whether its bird is alive.
 
         A successor lacks the pipes that become relevant: `next_codec.get_branch_offsets` adds them.
         """
-        y, velocity = step_bird(self.rules, birds[0], birds[1], actions)
+        actions = birds[-1] if disturbance.is_sticky else actions
+        y, velocity = step_bird(self.rules, birds[0], birds[1], actions, disturbance.gust or None)
         pipe_state = self.get_pipe_state(pipes, next_codec.phases[0], next_codec.despawn_counts[0])
         is_alive = get_pipe_schedule(self.rules).compute_clearance(y, *pipe_state) >= 0
-        next_birds = np.vstack([y, velocity, birds[1:-1]])
+        next_birds = np.vstack(
+            [y, velocity, birds[1 : len(self.phases) - 1], *[actions] * self._action_count]
+        )
         next_pipes = pipes[next_codec.pipe_indices.start - self.pipe_indices.start :]
         return next_codec.encode(next_birds, next_pipes), is_alive
 
@@ -118,7 +130,13 @@ class StateCodec:
         """Return a simulation's `phase` and `gaps`. An irrelevant pipe copies a relevant one."""
         rows = despawn_count + np.arange(SLOT_COUNT) - self.pipe_indices.start
         gap_indices = pipes.take(rows, axis=0, mode="clip").T
-        return np.full(pipes.shape[1], phase), self.gaps.take(gap_indices, axis=0)
+        gaps = self.gaps.take(gap_indices, axis=0)
+        gaps = get_pipe_schedule(self.rules).slide_gaps(phase, gaps, self.rules.gap_amplitude)
+        return np.full(pipes.shape[1], phase), gaps
+
+    def compute_y_history(self, birds: IntArray) -> list[IntArray]:
+        """Return the bird's y in each stacked frame, newest first."""
+        return list(accumulate(birds[: len(self.phases)], np.subtract))
 
     def observe(self, birds: IntArray, pipes: IntArray) -> NDArray[Any]:
         schedule = get_pipe_schedule(self.rules)
@@ -129,7 +147,7 @@ class StateCodec:
         if not isinstance(self.observation_spec, View):
             return compute_features(schedule, birds[0], birds[1], *pipe_states[0])
         renderer = get_frame_renderer(self.observation_spec, schedule)
-        heights = compute_y_history(birds)
+        heights = self.compute_y_history(birds)
         frames = [
             renderer.render_frames(y, *pipe_state)
             for y, pipe_state in zip(heights, pipe_states, strict=True)
@@ -137,14 +155,21 @@ class StateCodec:
         return np.stack(frames[::-1], axis=1)
 
     @property
+    def _action_count(self) -> int:
+        """The number of past actions in a state."""
+        return 1 if self.rules.sticky_probability else 0
+
+    @property
     def _bird_offsets(self) -> IntArray:
-        return np.array([0, *[self.rules.flap_velocity] * (len(self.phases) - 1)])[:, None]
+        velocity_offsets = [self.rules.velocity_range[0]] * (len(self.phases) - 1)
+        return np.array([0, *velocity_offsets, *[0] * self._action_count])[:, None]
 
     @property
     def _sizes(self) -> tuple[int, ...]:
-        velocity_count = self.rules.max_velocity - self.rules.flap_velocity + 1
+        min_velocity, max_velocity = self.rules.velocity_range
+        velocity_sizes = [max_velocity - min_velocity + 1] * (len(self.phases) - 1)
         pipe_sizes = [len(self.gaps)] * len(self.pipe_indices)
-        return *pipe_sizes, MAX_BIRD_Y + 1, *[velocity_count] * (len(self.phases) - 1)
+        return *pipe_sizes, MAX_BIRD_Y + 1, *velocity_sizes, *[ACTION_COUNT] * self._action_count
 
 
 class SearchLevel(NamedTuple):
@@ -158,18 +183,13 @@ class SearchLevel(NamedTuple):
     is_flapping: BoolArray  # the policy's action on this machine, even if its values are tied
 
 
-def compute_y_history(birds: IntArray) -> list[IntArray]:
-    """Return the bird's y in each stacked frame, newest first."""
-    return list(accumulate(birds, np.subtract))
-
-
 def generate_codecs(
     rules: GameRules, spacing: Spacing, spec: ObservationSpec
 ) -> Iterator[StateCodec]:
     """Yield the codec of each tick of an episode, without end."""
     schedule = get_pipe_schedule(rules)
     history_length = spec.frame_stack_size if isinstance(spec, View) else _FEATURE_HISTORY_LENGTH
-    if isinstance(spec, ScaledFeatureSpec):
+    if isinstance(spec, ScaledFeatureSpec) or (rules.has_chance and not isinstance(spec, View)):
         history_length = 2  # the y and the velocity
     phases = (schedule.initial_phases[spacing],) * history_length
     despawn_counts = (0,) * history_length

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from saves.results import AgentResults, CrashRateEstimate, VerificationResult
+from saves.results import AgentResults, CrashRateEstimate, VerificationResult, load_limits
 
 CONFIDENCE_LEVEL = 0.95
 # The chance of a crash differs among the first pipes, and is taken as constant after these.
@@ -128,6 +128,25 @@ def get_stored_pipes_per_crash(results: AgentResults, variant_key: str) -> Pipes
     return PipesPerCrash(
         compute_pipes_per_crash(summary.total_score, summary.crash_count), 0, math.inf
     )
+
+
+def get_limit(variant_key: str) -> float | None:
+    """Return the best attainable pipes per crash, which may be inf. Only a challenge has one."""
+    limits = load_limits().pipes_per_crash
+    return (limits[variant_key] or math.inf) if variant_key in limits else None
+
+
+def describe_limit(variant_key: str, figure: PipesPerCrash | None = None) -> str:
+    """Return a sentence that compares `figure` with the limit, or without a limit an empty one."""
+    if (limit := get_limit(variant_key)) is None:
+        return ""
+    if limit == math.inf:
+        return "The best possible player never crashes on this course."
+    text = f"The best possible player averages {format_pipe_count(limit)} pipes per crash here"
+    if not figure or figure.value > limit:  # an estimate can be above it
+        return f"{text}."
+    qualifier = "" if figure.is_exact else "at least " if figure.is_lower_bound else "about "
+    return f"{text}: this is {qualifier}{format_pipe_count(100 * figure.value / limit)}% of that."
 
 
 def compute_pipes_per_crash(total_score: int, crash_count: int) -> float:

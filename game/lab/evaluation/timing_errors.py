@@ -85,8 +85,9 @@ class TimingErrorRollout(Rollout):
             phase = np.where(moves, schedule.next_phase[phase], phase)
         predicted = self._predicted
         predicted.y, predicted.velocity, predicted.phase = y.clip(0, MAX_BIRD_Y), velocity, phase
-        predicted.gaps = simulation.gaps.copy()
-        predicted.gaps[despawned, :-1] = simulation.gaps[despawned, 1:]
+        gaps = simulation.directed_gaps.copy()
+        gaps[despawned, :-1] = gaps[despawned, 1:]
+        predicted.gaps = schedule.slide_gaps(phase, gaps, simulation.rules.gap_amplitude)
         observations = self._predicted_observer.observe()
         # Until then, the stack still holds frames that were predicted before the last flap.
         is_valid = self._ticks_since_flap >= self.policy.observation_spec.frame_stack_size - 1

@@ -4,11 +4,17 @@ from functools import cache
 import numpy as np
 import pytest
 
-from game.lab.analysis.advice import collect_recent_mistakes, create_advice, describe_habit
+from game.lab.analysis.advice import (
+    collect_recent_mistakes,
+    create_advice,
+    describe_habit,
+    explain_crash,
+)
 from game.lab.analysis.corridor import CorridorTracker
 from game.lab.analysis.crash_analysis import (
     HISTORY_TICKS,
     LOOKAHEAD_TICKS,
+    REACTION_TICKS,
     RETRY_LEAD_TICKS,
     Mistake,
     analyze_crash,
@@ -19,6 +25,7 @@ from game.world.episode import Episode, EpisodeSpec, Stage
 from game.world.modes import MARATHON_STAGES, create_marathon_spec
 from game.world.recording import record_episode
 from game.world.rules import BIRD_X, DIFFICULTY_RULES, CustomRules, GameRules, GameVariant
+from game.world.viability import get_bird_states
 from tests.helpers import can_survive
 
 HARD = DIFFICULTY_RULES["hard"]
@@ -255,3 +262,48 @@ def test_recent_mistakes_are_the_players_own_latest_crashes(tmp_path):
     store.add_recording(record_episode(late, "classic")).path.write_text("damaged")
     *_, mistakes = collect_recent_mistakes(store)
     assert [mistake.kind for mistake in mistakes] == ["early"] * 9 + ["missing"]
+
+
+@pytest.mark.parametrize("chance", [{"gust_probability": 0.1}, {"sticky_probability": 0.2}])
+def test_a_player_who_always_picks_a_viable_action_is_never_blamed(chance):
+    rules, kinds = GameRules(gap_sizes=(85,), **chance), set()
+    for seed in range(4):
+        episode = Episode(create_spec(seed=seed, rules=rules))
+        birds = get_bird_states(rules)
+        viable = birds.compute_viable_sets(*episode.simulation.predict_y_bounds(0, 500)[1:])
+        while not episode.crashed:
+            simulation = episode.simulation
+            (index,) = birds.get_state_index(simulation.y, simulation.velocity)
+            is_viable = viable[episode.tick_count + 1, birds.next_index[:, index]]
+            action = int(is_low(simulation))
+            episode.step(1 - action if is_viable[1 - action] > is_viable[action] else action)
+        analysis = analyze_crash(episode)
+        assert analysis.mistake is None
+        if analysis.disturbance:
+            ages = analysis.disturbance_ages[analysis.last_viable_index + 1]
+            assert getattr(ages, analysis.disturbance) == 0
+            assert "Nobody can foresee" in explain_crash(analysis).tip
+            kinds.add(analysis.disturbance)
+    assert kinds and all(
+        kind.startswith("gust") == ("gust_probability" in chance) for kind in kinds
+    )
+
+
+def test_a_gust_that_left_time_to_react_is_no_excuse():
+    rules, early_gust_count = GameRules(gust_probability=0.05), 0
+    for seed in SEEDS:
+        episode = play_episode(create_spec(seed=seed, rules=rules), lambda _: 0)
+        age = min(episode.simulation.get_disturbance_ages(()))
+        if age > REACTION_TICKS + 1:
+            early_gust_count += age < episode.tick_count
+            assert analyze_crash(episode).mistake.kind == "missing"
+    assert early_gust_count
+
+
+def test_the_analysis_shows_sliding_gaps_where_they_were():
+    episode = play_episode(create_spec(rules=GameRules(gap_sizes=(100,), gap_amplitude=24)), is_low)
+    analysis = analyze_crash(episode)
+    for index in (10, 30, len(analysis.y) - 1):
+        simulation = episode.copy_at(analysis.start_tick + index).simulation
+        expected = simulation.pipe_x[0], *simulation.gaps[0], simulation.get_slide_velocities(())[0]
+        assert expected in analysis.get_pipes(index)

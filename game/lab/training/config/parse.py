@@ -112,7 +112,7 @@ def _walk_fields(annotation: Any, key: str = "") -> Iterator[Field]:
     words = get_args(inner) if get_origin(inner) is Literal else ()
     limits = f"one of {', '.join(words)}" if words else _describe_type(type_info)
     if limit := RULE_LIMITS.get(key.removeprefix("rules.")):
-        noun = "whole numbers" if limit.max_count else "a whole number"
+        noun = "whole numbers" if limit.max_count else limit.noun
         limits = f"{noun} from {limit.minimum} to {limit.maximum}, in {limit.unit}"
     choices = tuple(word for word in words if word not in _OFFLINE_CHOICES)
     offline_choices = tuple(word for word in words if word in _OFFLINE_CHOICES)
@@ -208,7 +208,7 @@ def find_field(typed_key: str) -> Field:
 def get_field_values(config: TrainingConfig) -> dict[str, Any]:
     """Return the value of each key of `FIELDS` that `config` has."""
     values = dict(flatten_table(msgspec.to_builtins(config)))
-    values |= flatten_table(msgspec.to_builtins(config.rules), "rules.")
+    values |= flatten_table(msgspec.structs.asdict(config.rules), "rules.")
     values["rules.name"] = config.custom_rules.name if config.custom_rules else None
     if config.loss:
         is_thesis_network = values["network.convolutions"] == _THESIS_CONVOLUTIONS
