@@ -40,7 +40,9 @@ class StumpGameState(msgspec.Struct, kw_only=True):
 class StumpRecord(msgspec.Struct, kw_only=True):
     """Totals over all games of a variant, so they outlast a new game."""
 
-    par_count: Count = msgspec.field(default=0, name="pars")  # levels solved in par without a hint
+    par_count: Count = msgspec.field(
+        default=0, name="pars"
+    )  # levels after the first, in par, unhinted
     completed_count: Count = msgspec.field(default=0, name="completed")  # games played to the proof
 
 

@@ -76,6 +76,18 @@ def test_every_device_places_pipes_and_hints_follow_the_answer(open_window, stor
     assert (episode.tops, driver.screen.game.level.hint_count) == ([170, 100, 150], 3)
 
 
+def test_a_par_announces_the_bird_that_it_unlocks(open_window, store, job):
+    game = StumpGame(store.data_directory, GameVariant("hard"))
+    game.start_over(1)
+    for _ in range(3):  # the same random weights on every level
+        game.add_trap((100,))
+        game.finish_training(game.checkpoint, (100,))
+    driver = open_stump(open_window)
+    driver.press_keys("return")
+    advance_time(driver)
+    assert driver.has_text("New bird: Detective")
+
+
 def test_versus_opens_it_on_hard(open_window, job):
     driver = open_window()
     driver.click_controls("Versus", "Battle", "Stump it")

@@ -10,6 +10,7 @@ from pygame import FRect
 from assets.palette import BORDER, GOLD, MUTED, RED
 from game.app.core.app import App, Screen
 from game.app.gameplay.overlay import FIELD
+from game.app.shared.achievements import announce_bird, list_unlocked_birds
 from game.app.shared.components import draw_header, draw_label, draw_statistic
 from game.app.shared.course_picker import draw_course_button
 from game.app.shared.dialogs import ConfirmDialog, NameDialog, Picker
@@ -199,8 +200,12 @@ class StumpScreen(Screen):
         if not self.episode.crashed:
             self.app.play_sound("point")
             return
+        earlier_skins = list_unlocked_birds(self.app)
         with self.session.catch_errors():
             self.game.add_trap(tops)
+        for skin in list_unlocked_birds(self.app):
+            if skin not in earlier_skins:
+                announce_bird(self.app, skin)
         self._set_state("crashed")
         self.app.play_sound("medal" if self.game.level.star_count == MAX_STAR_COUNT else "win")
 

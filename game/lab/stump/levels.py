@@ -169,7 +169,8 @@ class StumpGame:
         with self._edit_current_level() as (state, record):
             level = state.level
             star_count = count_stars(level, len(tops))
-            record.par_count += level.star_count < star_count == MAX_STAR_COUNT
+            if state.level_number > 1:  # any pipe makes par against random weights
+                record.par_count += level.star_count < star_count == MAX_STAR_COUNT
             level.star_count = max(level.star_count, star_count)
             earlier_traps = [trap for trap in level.traps if trap != tops]
             level.traps = [*earlier_traps, tops][-MAX_TRAPS_PER_LEVEL:]

@@ -61,16 +61,18 @@ def test_stars_fall_with_extra_pipes_and_hints(pipe_count, hint_count, expected)
     assert count_stars(level, pipe_count) == expected
 
 
-def test_a_level_keeps_its_best_stars_and_counts_one_par(game, data_directory):
+def test_a_level_keeps_its_best_stars_and_counts_one_par_from_level_2(game, data_directory):
+    game.add_trap((170,))
+    game.finish_training(game.checkpoint, (100,))
     game.add_trap((100,))
     game.add_trap((110,))
     game.reveal_answer(1)
     game.add_trap((100,))
     reopened = open_game(data_directory)
-    assert (reopened.star_counts, reopened.traps) == ([3], [(110,), (100,)])
+    assert (reopened.star_counts, reopened.traps) == ([3, 3], [(170,), (110,), (100,)])
     records = open_stump_progress(data_directory, pytest.fail).read().records
     assert records == {HARD.key: StumpRecord(par_count=1)}
-    assert "1 level of the AI so far, for 3 of 3 stars" in describe_result(reopened)
+    assert "2 levels of the AI so far, for 6 of 6 stars" in describe_result(reopened)
 
 
 def test_a_stale_process_cannot_change_a_later_level(game, data_directory):
@@ -124,8 +126,8 @@ def test_a_lesson_saves_a_level_that_passes_the_traps(store, data_directory):
 @pytest.mark.tensorflow
 def test_a_late_level_trains_in_the_background_up_to_a_proof(data_directory, monkeypatch):
     monkeypatch.setattr(training, "LEVEL_TARGETS", ())
-    monkeypatch.setattr(training, "BACKGROUND_SEARCH_INTERVAL", 15_000)
-    variant = GameVariant(CustomRules("One", GameRules(gap_sizes=(230,), gap_tops=(130,))))
+    monkeypatch.setattr(training, "BACKGROUND_SEARCH_INTERVAL", 20_000)
+    variant = GameVariant(CustomRules("One", GameRules(gap_sizes=(140,), gap_tops=(130,))))
     game = open_game(data_directory, variant)
     game.add_trap(game.level.answer)
     trainer = StumpTrainer(game)
