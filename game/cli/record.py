@@ -7,16 +7,13 @@ from typing import Any
 import click
 
 from game.api import recording
-from game.cli.evaluation import create_episode_options
-from game.cli.terminal import create_variant_options
+from game.cli.evaluation import create_episode_options, measurement_options
 from game.lab.evaluation.timing_errors import MAX_ERROR_TICKS
 from game.world.rules import CustomRules
 
 
 @click.command()
-@click.argument("reference", metavar="AGENT")
-@create_variant_options("By default, the one that the agent trained on.", "By default, standard.")
-@click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+@measurement_options
 @create_episode_options()
 @click.option(
     "--output",
