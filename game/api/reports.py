@@ -6,7 +6,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from game.lab.evaluation.metrics import MIN_ESTIMATION_SCORE, PipesPerCrash, get_finite
+from game.lab.evaluation.metrics import (
+    MIN_ESTIMATION_SCORE,
+    PipesPerCrash,
+    describe_limit,
+    get_finite,
+    get_limit,
+)
 from game.lab.evaluation.results import EvaluationResult, get_episode_seeds
 from game.lab.evaluation.tournament.ranking import RankingRow, describe_ties
 from game.lab.evaluation.tournament.runner import TournamentConfig
@@ -65,12 +71,17 @@ class Evaluation:
             **fields,
         )
 
+    @property
+    def limit(self) -> float | None:
+        """The best attainable pipes per crash, which may be inf. Only a challenge has one."""
+        return get_limit(self.variant.key)
+
     def to_json(self) -> dict[str, Any]:
         keys = (
             *("scores", "seeds", "mean", "max", "pipes", "crashes", "capped"),
             *("pipes_per_crash", "low", "high", "exact", "crash_probability"),
         )
-        return {key: get_finite(getattr(self, key)) for key in keys}
+        return {key: get_finite(getattr(self, key)) for key in keys} | _encode_limit(self.variant)
 
     def __str__(self) -> str:
         prefix = "at least " if self.capped else ""
@@ -81,6 +92,7 @@ class Evaluation:
             f"mean {prefix}{self.mean:,.1f}, max {self.max:,}",
             f"crashes: {self.crashes:,}; capped at {self.max_score:,}: {self.capped:,}",
             _describe_figure(figure),
+            *_get_limit_lines(self.variant, figure),
         ]
         if figure.is_lower_bound and self.max_score < MIN_ESTIMATION_SCORE:
             lines.append(_LOW_CAP_NOTE)
@@ -99,21 +111,29 @@ class Verification:
     pipes_per_crash: float | None  # exact; None if some games never end
     crash_probability: float | None  # that a game ever ends
 
+    @property
+    def limit(self) -> float | None:
+        """As `Evaluation.limit`."""
+        return get_limit(self.variant.key)
+
     def to_json(self) -> dict[str, Any]:
         keys = "states", "crashing_states", "pipes", "crash_tick"
-        return {key: getattr(self, key) for key in (*keys, "pipes_per_crash", "crash_probability")}
+        values = {
+            key: getattr(self, key) for key in (*keys, "pipes_per_crash", "crash_probability")
+        }
+        return values | _encode_limit(self.variant)
 
     def __str__(self) -> str:
         verdict = "can crash" if self.crashing_states else "never crashes"
         counts = format_state_counts(self.states, self.crashing_states)
         line = f"{self.name} {verdict} on {format_variant(self.variant)}: {counts}."
         if not self.crashing_states:
-            return line
+            return "\n".join([line, *_get_limit_lines(self.variant)])
         if not self.crash_probability:
             return f"{line}\nIt crashes only on a machine that rounds a near tie the other way."
         value = math.inf if self.pipes_per_crash is None else self.pipes_per_crash
         figure = PipesPerCrash(value, value, value, self.crash_probability)
-        return f"{line}\n{_describe_figure(figure)}"
+        return "\n".join([line, _describe_figure(figure), *_get_limit_lines(self.variant, figure)])
 
 
 class Ranking(list[RankingRow]):
@@ -122,9 +142,10 @@ class Ranking(list[RankingRow]):
     def __init__(self, rows: Iterable[RankingRow], config: TournamentConfig) -> None:
         super().__init__(rows)
         self.config = config
+        self.limit = get_limit(config.variant.key)  # as `Evaluation.limit`
 
     def to_json(self) -> list[dict[str, Any]]:
-        return [row.to_json() for row in self]
+        return [row.to_json() | _encode_limit(self.config.variant) for row in self]
 
     def __str__(self) -> str:
         config = self.config
@@ -141,7 +162,7 @@ class Ranking(list[RankingRow]):
                 padding = " " * (width - _get_display_width(cell))
                 cells.append(cell + padding if alignment == "<" else padding + cell)
             lines.append("  ".join(cells).rstrip())
-        lines += describe_ties(self)
+        lines += _get_limit_lines(config.variant) + describe_ties(self)
         if any(row.tied and not row.exact for row in self):
             lines.append(
                 f"A --budget of {config.budget:,} million steps each did not separate them. "
@@ -153,6 +174,16 @@ class Ranking(list[RankingRow]):
 
 def format_state_counts(state_count: int, crashing_state_count: int) -> str:
     return f"{state_count:,} states, {crashing_state_count:,} crashing"
+
+
+def _encode_limit(variant: GameVariant) -> dict[str, float | None]:
+    """Only a challenge has the key. It is null if the best player never crashes."""
+    limit = get_limit(variant.key)
+    return {} if limit is None else {"limit": get_finite(limit)}
+
+
+def _get_limit_lines(variant: GameVariant, figure: PipesPerCrash | None = None) -> list[str]:
+    return describe_limit(variant.key, figure).splitlines()
 
 
 def _get_variant_notes(variant: GameVariant) -> list[str]:

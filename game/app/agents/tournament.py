@@ -22,6 +22,7 @@ from game.app.ui.layout import BUTTON_HEIGHT, CONTENT, Column, FontSize, Row, al
 from game.app.ui.scroll_list import ScrollList
 from game.app.ui.widgets import Action, Widgets
 from game.lab.agent import get_rule_set
+from game.lab.evaluation.metrics import describe_limit
 from game.lab.evaluation.tournament.ranking import (
     CSV_FILE_NAME,
     RankingRow,
@@ -163,6 +164,7 @@ class TournamentScreen(Screen):
             note = f"{described.name}: {note.replace(str(path), path.name)}"
             return note, RED if described.error else TEXT
         notes = ["Ranked by pipes passed per crash.", *describe_ties(rows)]
+        notes += describe_limit(run.config.variant.key).splitlines()
         if not run.is_ranked:
             notes.append("? marks a rank that can still change.")
         if error_count := sum(bool(row.error) for row in rows):
