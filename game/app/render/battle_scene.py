@@ -71,10 +71,6 @@ class _LaneView:
             if state.scrolling:
                 self._draw_warning(lane, time)
         with canvas.clip_to(background_area):
-            self._scene.draw_birds(canvas.surface, state)
-            center = self._scene.to_pixel_point(*lane.bird.get_center(state.interpolation_alpha))
-            if lane.is_shielded:
-                canvas.draw_image(sprites.render_shield(self._zoom), canvas.to_layout_point(center))
             for event in events:
                 self._draw_popup(event, max(time - event.tick, 0) / _POPUP_TICKS)
                 if event.kind == "hit" and any(
@@ -82,6 +78,10 @@ class _LaneView:
                 ):
                     position = self.to_layout_point(FIELD_WIDTH * 2 / 3, 100)
                     canvas.draw_headline("Direct hit!", position, FontSize.TITLE, GOLD)
+            self._scene.draw_birds(canvas.surface, state)  # last, so that no text hides it
+            center = self._scene.to_pixel_point(*lane.bird.get_center(state.interpolation_alpha))
+            if lane.is_shielded:
+                canvas.draw_image(sprites.render_shield(self._zoom), canvas.to_layout_point(center))
 
     def _draw_pipe_marks(self, lane: LaneFrame, state: RenderState) -> None:
         """Draw thrown pipes over the scene's, and the zones in which a pass is close."""
