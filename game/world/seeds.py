@@ -1,9 +1,12 @@
 """Counter-based random numbers, and the disjoint seed ranges that keep evaluation unseen."""
 
+from functools import lru_cache
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
-from game.world.rules import GUST_VELOCITY, BoolArray, GameRules, IntArray
+from game.world.rules import GUST_VELOCITY, GameRules, IntArray
 
 type SeedArray = NDArray[np.uint64]
 
@@ -15,6 +18,7 @@ MAX_EVALUATION_EPISODE_COUNT = 100_000  # every seed then has 15 digits, which J
 VALIDATION_SEED_START = 2**61  # checkpoints are selected on seeds from here
 TRAINING_SEED_START = 2**62  # the Gymnasium environments derive seeds from here
 _TICK_COUNTER_START = 2**48  # the counters near 0 belong to the pipes
+_BLOCK_TICKS = 256
 
 
 def get_episode_seed(seed: int, episode_index: int) -> int:
@@ -45,13 +49,19 @@ def compute_random_bits(seeds: SeedArray, counters: IntArray) -> SeedArray:
     return bits ^ (bits >> np.uint64(31))
 
 
-def sample_disturbances(
-    rules: GameRules, seeds: SeedArray, ticks: IntArray
-) -> tuple[IntArray, BoolArray]:
+def sample_disturbances(rules: GameRules, seeds: SeedArray, ticks: IntArray) -> tuple[Any, Any]:
     """Return each environment's gust on its tick, and whether its action is sticky."""
-    # In one dimension, since NumPy warns of the intended overflow on a scalar.
-    bits = compute_random_bits(seeds.ravel(), np.ravel(ticks + _TICK_COUNTER_START))
-    bits = bits.reshape(seeds.shape)
+    if not seeds.ndim:  # NumPy takes about as long for a block of ticks as for one
+        block_index, offset = divmod(int(ticks), _BLOCK_TICKS)
+        return _sample_block(rules, int(seeds), block_index)[offset]
+    bits = compute_random_bits(seeds, ticks + _TICK_COUNTER_START)
     gust_draws, sticky_draws = (bits >> 32) / 2**32, (bits & 2**32 - 1) / 2**32
     is_gust, is_up = gust_draws < rules.gust_probability, gust_draws < rules.gust_probability / 2
     return GUST_VELOCITY * (is_gust - 2 * is_up), sticky_draws < rules.sticky_probability
+
+
+@lru_cache(maxsize=8)
+def _sample_block(rules: GameRules, seed: int, block_index: int) -> list[tuple[int, bool]]:
+    ticks = block_index * _BLOCK_TICKS + np.arange(_BLOCK_TICKS)
+    gusts, is_sticky = sample_disturbances(rules, np.array([seed], np.uint64), ticks)
+    return list(zip(gusts.tolist(), is_sticky.tolist(), strict=True))

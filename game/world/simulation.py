@@ -232,10 +232,9 @@ class Simulation:
         is_flap_selected = np.equal(actions, FLAP)
         self.has_flapped = flaps = where(is_sticky, self.has_flapped, is_flap_selected)
         self.tick = self.tick + 1
-        events = np.array(
-            [gusts < 0, gusts > 0, is_flap_selected > flaps, is_flap_selected < flaps]
-        )
-        np.copyto(self._disturbance_ticks.T, self.tick, where=events)
+        if any_true(gusts) or any_true(is_sticky):
+            events = gusts < 0, gusts > 0, is_flap_selected > flaps, is_flap_selected < flaps
+            np.copyto(self._disturbance_ticks.T, self.tick, where=np.array(events))
         return flaps, gusts
 
     def _update_clearance(self) -> None:

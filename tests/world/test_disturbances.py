@@ -116,7 +116,7 @@ def test_a_seed_gives_one_game_alone_in_a_batch_and_after_a_reset():
         batch.step(1)
     batch.reset(np.array([False, True, False]), [7])
     batch.select_envs(np.array([1, 0]))
-    for tick in range(200):
+    for tick in range(600):
         scalar.step(tick % 17 == 0)
         batch.step([tick % 17 == 0, 1])
         assert (scalar.y, scalar.clearance) == (batch.y[0], batch.clearance[0])

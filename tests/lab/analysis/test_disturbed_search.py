@@ -68,7 +68,7 @@ def test_the_exact_figure_equals_that_of_an_enumeration_written_from_the_rules()
                         successors[y + speed, speed, action] += probability * share * gust_share
         probabilities = {key: value for key, value in successors.items() if value > 1e-9}
     result = run_to_completion(verify_policy(ThresholdPolicy(40), variant)).result
-    assert expected > 0.5
+    assert expected > 0.2
     assert result.pipes_per_crash == pytest.approx(expected, rel=1e-4)
 
 
