@@ -226,7 +226,7 @@ class _StoredRound(_StoredLane, kw_only=True):
     """Both birds on one sequence of pipes."""
 
     seed: Annotated[int, Meta(ge=0)]
-    pipes: Annotated[tuple[tuple[int, int], ...], Meta(max_length=MAX_FIXED_PIPES)] = ()
+    pipes: Annotated[tuple[tuple[int, ...], ...], Meta(max_length=MAX_FIXED_PIPES)] = ()
     opponent: _StoredLane | None = None
 
 

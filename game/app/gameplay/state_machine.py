@@ -473,6 +473,13 @@ class GameplayScreen(Screen):
         elif self.episode.spec.stages and is_new_stage:
             index = self.episode.stage_index
             number_area, name_area = Column(PROMPT_AREA, padding=16).split(1, 2)
-            canvas.draw_headline(f"Stage {index + 1}", number_area, FontSize.HEADING)
+            rules = self.simulation.rules
+            hazards = {
+                "sliding gaps": rules.gap_amplitude,
+                "gusts": rules.gust_probability,
+                "icy flaps": rules.sticky_probability,
+            }
+            title = ", ".join([f"Stage {index + 1}", *filter(hazards.get, hazards)])
+            canvas.draw_headline(title, number_area, FontSize.HEADING)
             name = STAGE_PALETTES[index % len(STAGE_PALETTES)].name
             canvas.draw_headline(name, name_area, FontSize.HERO, GOLD)

@@ -43,7 +43,10 @@ class BattleFrame(NamedTuple):
         lanes = []
         for lane in self.lanes:
             bird = lane.bird
-            bird = bird.advance_fall(rules, False) if bird.crashed else replace(bird, velocity=0)
+            if bird.crashed:
+                bird = bird.advance_fall(rules, scrolls=False)
+            else:
+                bird = replace(bird, velocity=0, disturbance_ages=bird.disturbance_ages.advance())
             lanes.append(lane._replace(bird=bird, is_shielded=False))
         return self._replace(tick=self.tick + 1, lanes=lanes)
 

@@ -11,6 +11,7 @@ from assets import scenery, sprites
 from assets.palette import DARK, GOLD, RED, TEXT
 from game.app.render import battle_hud
 from game.app.render.battle_frame import BattleFrame, LaneFrame
+from game.app.render.rule_marks import draw_slide_arrow
 from game.app.render.scene import FIELD_ASPECT_RATIO, RenderState, Scene
 from game.app.ui.canvas import Canvas
 from game.app.ui.layout import FontSize, Row
@@ -28,6 +29,7 @@ from saves.preferences import UserPreferences
 
 _SECOND_SCENERY_INDEX = 3  # the sunset, so that the lanes are told apart at a glance
 _DIVIDER_WIDTH = 6
+_ARROW_DISTANCE = 42  # from a sliding gap's edge
 _WARNING_X = FIELD_WIDTH + 38  # the centre of a warning, in field pixels
 _THROW_TICKS, _POPUP_TICKS, _SHAKE_TICKS = 14, 28, 9
 _ATTACK_ICONS = {"drop": "arrow_down", "climb": "arrow_up", "squeeze": "squeeze"}
@@ -86,18 +88,24 @@ class _LaneView:
     def _draw_pipe_marks(self, lane: LaneFrame, state: RenderState) -> None:
         """Draw thrown pipes over the scene's, and the zones in which a pass is close."""
         thrown_indices = {attack.pipe_index for attack in lane.attacks}
-        for index, (x, top, bottom, *_) in enumerate(lane.pipes, lane.first_pipe_index):
+        for index, (x, top, bottom, *slide) in enumerate(lane.pipes, lane.first_pipe_index):
             left = x + state.scroll_offset
             visible_width = min(left + PIPE_WIDTH, FIELD_WIDTH - left)
             opacity = pygame.math.clamp(2 * visible_width / PIPE_WIDTH, 0, 1)
             distance = min(get_close_distance(self._rules, bottom - top), (bottom - top) // 2)
             is_lit = lane.is_close and index == lane.pipe_index
-            for is_upper, y in ((True, top), (False, bottom)):
+            lag = slide[0] * state.scroll_offset / state.pipe_speed if slide else 0
+            for is_upper, y in ((True, top - lag), (False, bottom - lag)):
                 outer, inner = ("bottomleft", "topleft") if is_upper else ("topleft", "bottomleft")
                 if index in thrown_indices:
                     self._blit(
                         sprites.render_pipe(self._zoom, is_upper, True), outer, left, y, opacity
                     )
+                if index in thrown_indices and slide:  # the scene's arrow is covered
+                    center = self._scene.to_pixel_point(
+                        left + PIPE_WIDTH / 2, y + _ARROW_DISTANCE * (-1 if is_upper else 1)
+                    )
+                    draw_slide_arrow(self._canvas.surface, center, self._zoom, slide[0], opacity)
                 if index >= lane.pipe_index and not lane.is_shielded:
                     zone = sprites.render_close_zone(self._zoom, distance, is_upper, is_lit)
                     self._blit(zone, inner, left, y, opacity)

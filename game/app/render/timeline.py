@@ -20,6 +20,7 @@ from game.lab.race_text import describe_outcome, format_scores
 from game.world.pipe_schedule import SLOT_COUNT
 from game.world.recording import EpisodeRecording, apply_result, replay_recording
 from game.world.rules import BIRD_X, PIPE_SPAWN_X, TICKS_PER_SECOND
+from game.world.simulation import DisturbanceAges
 from saves.preferences import UserPreferences
 
 GIF_SECONDS = 30
@@ -27,7 +28,8 @@ _FALL_TICKS = TICKS_PER_SECOND  # how long a GIF goes on after the crash
 _RESULT_TICKS = 2 * TICKS_PER_SECOND  # the same after a race, whose result must be read
 _FADE_TICKS = 8  # of an opponent whose actions end before it crashes
 _TICKS_PER_YIELD = 200
-_ROW_LENGTH = 6 + 3 * SLOT_COUNT  # `_Row`, with three numbers for each pipe
+_AGE_COUNT = len(DisturbanceAges._fields)
+_ROW_LENGTH = 6 + _AGE_COUNT + 4 * SLOT_COUNT  # `_Row`, with four numbers for each pipe
 
 
 class _Row(NamedTuple):
@@ -37,6 +39,7 @@ class _Row(NamedTuple):
     stage_index: int
     pipe_speed: int
     scroll_distance: int
+    ages: DisturbanceAges
     pipes: Sequence[int]
 
 
@@ -49,8 +52,9 @@ class _Lane(NamedTuple):
     def get_row(self, tick: int) -> _Row:
         """A `tick` outside the recording gives the first or the last row."""
         start = min(max(tick, 0), len(self.recording.actions)) * _ROW_LENGTH
-        y, velocity, score, stage, speed, distance, *pipes = self.rows[start : start + _ROW_LENGTH]
-        return _Row(y, velocity, score, stage, speed, distance, pipes)
+        y, velocity, score, stage, speed, distance, *rest = self.rows[start : start + _ROW_LENGTH]
+        ages, pipes = DisturbanceAges(*rest[:_AGE_COUNT]), rest[_AGE_COUNT:]
+        return _Row(y, velocity, score, stage, speed, distance, ages, pipes)
 
     def get_distance(self, tick: int) -> int:
         row = self.get_row(tick)
@@ -90,11 +94,11 @@ class Timeline:
     def get_render_state(self, tick: int, alpha: float = 1) -> RenderState:
         """After `tick_count` the pipes stand still, and the birds fall or fly on."""
         row = self._camera.get_row(tick)
-        pipes = batched(row.pipes, 3, strict=True)
+        pipes = batched(row.pipes, 4, strict=True)
         return RenderState(
             tick,
             row.pipe_speed,
-            [(x, top, bottom) for x, top, bottom in pipes if x <= PIPE_SPAWN_X],
+            [pipe if pipe[3] else pipe[:3] for pipe in pipes if pipe[0] <= PIPE_SPAWN_X],
             [self._get_bird(*bird, tick) for bird in self._birds],
             alpha,
             scroll_distance=row.scroll_distance,
@@ -116,7 +120,9 @@ class Timeline:
             for each in (tick, tick - 1)
         )
         crashed = recording.crashed and ticks_past_end >= 0
-        bird = replace(look, y=row.y, velocity=row.velocity, crashed=crashed)
+        bird = replace(
+            look, y=row.y, velocity=row.velocity, crashed=crashed, disturbance_ages=row.ages
+        )
         if crashed:
             for _ in range(ticks_past_end):
                 if bird.has_landed:
@@ -189,8 +195,10 @@ def _simulate_lane(
         scroll_distance += pipe_speed
         rows.extend((int(state.y), int(state.velocity), episode.score))
         rows.extend((episode.stage_index, pipe_speed, scroll_distance))
-        for x, gap in zip(state.pipe_x.tolist(), state.gaps.tolist(), strict=True):
-            rows.extend((x, *gap))
+        rows.extend(state.get_disturbance_ages(()))
+        slides = state.get_slide_velocities(()).tolist()
+        for x, gap, slide in zip(state.pipe_x.tolist(), state.gaps.tolist(), slides, strict=True):
+            rows.extend((x, *gap, slide))
         if episode.tick_count % _TICKS_PER_YIELD == 0:
             yield (completed_ticks + episode.tick_count) / total_ticks
     return _Lane(apply_result(recording, episode), rows)

@@ -11,6 +11,7 @@ from game.world.simulation import Simulation
 # An attack is announced WARNING_TICKS before its pipe enters the field. Some flight passes that
 # pipe with MARGIN_PIXELS to spare at both lips, and the next pipe too. No two flaps of that flight
 # are closer than MIN_FLAP_INTERVAL_TICKS, unless a flap's rise is shorter than that.
+# That flight meets no gust and no sticky action.
 WARNING_TICKS = 20
 MARGIN_PIXELS = 8
 MIN_FLAP_INTERVAL_TICKS = 5
@@ -37,7 +38,7 @@ def is_state_viable(
     """
     transitions = _list_transitions(rules)
     reachable = [0] * len(transitions)
-    reachable[velocity - rules.flap_velocity] = int(min_y[0] <= y <= max_y[0]) << y
+    reachable[velocity - rules.velocity_range[0]] = int(min_y[0] <= y <= max_y[0]) << y
     for low, high in zip(min_y[1:].tolist(), max_y[1:].tolist(), strict=True):
         bounds = (2 << high) - (1 << low) if low <= high else 0
         previous, reachable = reachable, []
@@ -52,7 +53,8 @@ def is_state_viable(
 @lru_cache(maxsize=8)
 def _list_transitions(rules: GameRules) -> list[tuple[int, list[int]]]:
     """For each velocity, return the change in y, and the indices of the velocities before it."""
-    velocities = np.arange(rules.flap_velocity, rules.max_velocity + 1)
+    lowest, highest = rules.velocity_range
+    velocities = np.arange(lowest, highest + 1)
     shifts, sources = [0] * len(velocities), [list[int]() for _ in velocities]
     # The velocity tells how long ago the last flap was.
     min_velocity = min(rules.flap_velocity + (MIN_FLAP_INTERVAL_TICKS - 1) * rules.gravity, 0)
@@ -60,6 +62,6 @@ def _list_transitions(rules: GameRules) -> list[tuple[int, list[int]]]:
         next_states = step_bird(rules, np.array(0), velocities, action)
         for index, (shift, velocity) in enumerate(zip(*next_states, strict=True)):
             if action == NOOP or velocities[index] >= min_velocity:
-                shifts[velocity - rules.flap_velocity] = int(shift)
-                sources[velocity - rules.flap_velocity].append(index)
+                shifts[velocity - lowest] = int(shift)
+                sources[velocity - lowest].append(index)
     return list(zip(shifts, sources, strict=True))
