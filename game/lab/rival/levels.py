@@ -37,6 +37,18 @@ _OVERRIDES = {
     "learner.schedule_steps": TOTAL_TIMESTEPS,
     "validation.min_interval": TOTAL_TIMESTEPS,
 }
+# The levels were measured with these on the four difficulties, so they do not follow the preset.
+_DIFFICULTY_OVERRIDES = {
+    "network.dueling": True,
+    "advantage": 0.8,
+    "epsilon": 0.3,
+    "learner.max_action_gap": 1.0,
+    "learner.weight_decay": 0.1,
+    "learner.per_env_epsilon_ratio": 14,
+    "learner.init_variance_scale": 0.83,
+    "rewards.proximity_penalty": 0.015,
+    "rewards.proximity_range": 24,
+}
 
 
 def get_pipes_per_crash(level: RivalLevel) -> float:
@@ -164,4 +176,4 @@ class Rival:
         overrides = _OVERRIDES | {"seed": seed, "spacing": self.variant.spacing}
         if isinstance(rule_set, CustomRules):
             return resolve_config(overrides, custom_rules=rule_set)
-        return resolve_config(overrides | {"difficulty": rule_set})
+        return resolve_config(overrides | _DIFFICULTY_OVERRIDES | {"difficulty": rule_set})
