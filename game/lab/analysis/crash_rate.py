@@ -72,7 +72,7 @@ def compute_crash_rate(levels: Sequence[SearchLevel], spacing: Spacing) -> Job[C
     cycle = [segment.probabilities for segment in segments]
     # The search follows tied actions too, so it can hold states that this machine never reaches.
     is_reachable = yield from _find_closure(
-        start > 0, lambda mask: reduce(matmul, cycle, 1.0 * mask)
+        start > 0, partial(_sweep_forward, cycle)
     )
     can_crash = yield from _find_closure(crashes > 0, partial(_sweep_back, cycle))
     is_kept = is_reachable & can_crash
@@ -149,6 +149,13 @@ def _create_transition(
         matrices.append(csr_array(arrays, (len(successors), len(next_states))))
         crashes += probability * ~is_alive
     return _Transition(sum(matrices[1:], matrices[0]), np.full(len(crashes), float(score)), crashes)
+
+
+def _sweep_forward(cycle: list[csr_array], weights: NDArray[Any]) -> Vector:
+    """Return the weight of each state one cycle later."""
+    for matrix in cycle:
+        weights = weights @ matrix
+    return weights
 
 
 def _sweep_back(cycle: list[csr_array], values: NDArray[Any]) -> Vector:
