@@ -71,9 +71,7 @@ def compute_crash_rate(levels: Sequence[SearchLevel], spacing: Spacing) -> Job[C
     pipes, crashes = sums.T  # of one cycle
     cycle = [segment.probabilities for segment in segments]
     # The search follows tied actions too, so it can hold states that this machine never reaches.
-    is_reachable = yield from _find_closure(
-        start > 0, partial(_sweep_forward, cycle)
-    )
+    is_reachable = yield from _find_closure(start > 0, partial(_sweep_forward, cycle))
     can_crash = yield from _find_closure(crashes > 0, partial(_sweep_back, cycle))
     is_kept = is_reachable & can_crash
     compute_sum = partial(_compute_expected_sum, cycle, start, is_kept)
