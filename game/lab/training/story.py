@@ -28,7 +28,7 @@ class Chapter(NamedTuple):
 CHAPTERS = (
     Chapter((0, 0, 0.5), 0, "It cannot fly yet", "They all crash"),
     Chapter((0.5, 1, 5), 1, "Can it pass a pipe?", "The first pipe!"),
-    Chapter((5, 12, 100), 10, "Can it pass ten?", "Ten pipes!", speed=2),
+    Chapter((5, 25, 100), 10, "Can it pass ten?", "Ten pipes!", speed=2),
     Chapter((100, 1e9, math.inf), 15, "Has it mastered it?", "Not one crash!", speed=2),
 )
 
