@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pygame
 
-from game.app.learning_gif import save_learning_gif
 from game.app.render.gif import export_gif
 from game.app.render.offscreen import RgbImage
+from game.app.routes import Route
 from game.app.window import MIN_WINDOW_SIZE
 from game.jobs import run_to_completion
 from game.lab.training.options import TrainingOptions
@@ -21,6 +21,7 @@ from tests.world.flights import should_flap
 MEDIA_DIRECTORY = Path(__file__).parent / "media"
 SIZE = 1056, 660
 BATTLE_SECONDS, BATTLE_FPS = 10, 15
+STORY_FRAME_COUNT = 330
 
 
 def save_screenshot(driver: Driver, name: str) -> None:
@@ -99,7 +100,10 @@ def capture_lab(driver: Driver) -> None:
     driver.wait_until(lambda: not job.is_running, 1800)
     if job.error:
         raise SystemExit(job.error)
-    save_learning_gif(driver.app.store, "my-agent", MEDIA_DIRECTORY / "learning.gif", seed=1)
+    driver.app.open_screen(Route.LEARNING_REPLAY, "my-agent")
+    driver.wait_until(lambda: "Skip" in driver.captions)
+    driver.run_frames(STORY_FRAME_COUNT)
+    save_screenshot(driver, "learning")
 
 
 def main() -> None:

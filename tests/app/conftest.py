@@ -5,6 +5,7 @@ import pygame
 import pytest
 
 from game.app.ui.canvas import Canvas
+from game.jobs import BackgroundJob
 from game.lab.agent import import_agent
 from tests.app.driver import Driver
 
@@ -16,6 +17,11 @@ def open_window(monkeypatch):
     """Return a factory of headless windows whose drivers record the text drawn."""
     monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
     monkeypatch.setenv("SDL_AUDIODRIVER", "dummy")
+    # Other tests' processes would starve a training run of low priority.
+    monkeypatch.setattr(
+        "game.app.core.training_run.BackgroundJob",
+        lambda preload=None, is_low_priority=False: BackgroundJob(preload),
+    )
     drawn_texts, drivers = [], []
 
     def record_calls(method):
