@@ -80,10 +80,11 @@ class AgentCard:
             return
         text = formatting.describe_pipes_per_crash(figure)
         color = GREEN if figure and figure.never_crashes else TEXT
-        notes = [describe_limit(self.variant.key, figure), _explain_figure(figure)]
-        if not figure or (notes[0] and self._app.profile.preferences.technical_details):
-            notes.pop(-1 if figure else 0)  # there is no room for both
-        rest = self._draw_fact(ui, area, label, text, " ".join(filter(None, notes)), color)
+        note = _explain_figure(figure)
+        if figure and (limit := describe_limit(self.variant.key, figure)):
+            has_room = not self._app.profile.preferences.technical_details
+            note = f"{note} {limit}" if has_room else limit
+        rest = self._draw_fact(ui, area, label, text, note, color)
         if not figure:
             button_area = align_rect(rest, 180, BUTTON_HEIGHT, "midleft")
             evaluate = partial(evaluations.add_request, request)

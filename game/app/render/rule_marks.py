@@ -39,7 +39,7 @@ def draw_disturbances(
         opacity = 2 * (1 - sticky_age / _STICKY_TICKS)
         _blit_centered(canvas.surface, _render_ice(zoom), center, opacity)
         if has_caption:
-            position = canvas.to_layout_point(center + Vector2(0, -36 * zoom))
+            position = canvas.to_layout_point(center + Vector2(20, -36) * zoom)
             canvas.draw_headline(caption, position, 15 * zoom / canvas.scale, _ICE_COLOR)
 
 
