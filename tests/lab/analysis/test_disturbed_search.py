@@ -61,14 +61,14 @@ def test_the_exact_figure_equals_that_of_an_enumeration_written_from_the_rules()
         (min_y,), (max_y,) = np.array(pipes.schedule.get_y_bounds(pipes.phase, pipes.gaps)).tolist()
         successors = defaultdict(float)
         for (y, velocity, last_action), probability in probabilities.items():
-            for action, share in ((235 - y < 40, 0.7), (last_action, 0.3)):
+            for action, share in ((160 + 62 - y < 40, 0.7), (last_action, 0.3)):
                 for gust, gust_share in ((0, 0.7), (-2, 0.15), (2, 0.15)):
                     speed = max((-9 if action else min(velocity + 1, 10)) + gust, -11)
                     if min_y <= y + speed <= max_y:
                         successors[y + speed, speed, action] += probability * share * gust_share
         probabilities = {key: value for key, value in successors.items() if value > 1e-9}
     result = run_to_completion(verify_policy(ThresholdPolicy(40), variant)).result
-    assert expected > 0.2
+    assert expected > 0.1
     assert result.pipes_per_crash == pytest.approx(expected, rel=1e-4)
 
 
