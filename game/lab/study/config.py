@@ -5,6 +5,7 @@ import math
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
+from typing import Any
 
 import msgspec
 from msgspec.structs import replace
@@ -13,8 +14,9 @@ from ai.config import EpsilonSchedule
 from game.errors import FlappyLabError
 from game.lab.training.config import Algorithm, TrainingConfig
 from game.lab.training.config.parse import parse_settings
-from game.lab.training.config.resolve import resolve_config
-from game.world.rules import DIFFICULTIES, Difficulty
+from game.lab.training.config.presets import get_preset
+from game.lab.training.config.resolve import apply_overrides, resolve_config
+from game.world.rules import DIFFICULTIES, DIFFICULTY_RULES, CustomRules, Difficulty
 
 MAX_TRIAL_COUNT = 2000
 PRETRAINING_FRACTION = 2.95 / 13.14  # the steps of the thesis's DQN on Easy, and on General
@@ -103,7 +105,18 @@ class TrialConfig(msgspec.Struct, frozen=True):
         settings = dict(self.settings + self.varied)
         if not self.has_target_network:
             settings["target_network"] = "false"
-        return resolve_config(overrides | parse_settings(settings))
+        overrides |= parse_settings(settings)
+        config = resolve_config(overrides)
+        is_rules_sweep = any(name.startswith("rules.") for name, _ in self.varied)
+        if not (is_rules_sweep and config.rules in DIFFICULTY_RULES.values()):
+            return config
+        # The sweep's other values get the preset for custom rules. Unless this one does too, a
+        # ratio confounds the rules with the hyperparameters.
+        network_kind: Any = overrides.get("network")
+        preset = get_preset(config.algorithm, config.preset, network_kind, config.rules)
+        custom_rules = config.custom_rules or CustomRules("custom", config.rules)
+        base = replace(preset, difficulty="custom", custom_rules=custom_rules)
+        return apply_overrides(base, overrides)
 
 
 @dataclass(frozen=True)

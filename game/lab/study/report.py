@@ -12,6 +12,7 @@ from game.lab.study.statistics import (
     MIN_SCORE,
     MIN_SEED_COUNT,
     Results,
+    are_at_min_score,
     count_lower_bounds,
     estimate_ratio,
     estimate_score,
@@ -184,6 +185,8 @@ def _format_scores(results: Results) -> list[str]:
 def _format_ratio(treatment: Results, baseline: Results, kind: CheckpointKind) -> str:
     if not baseline:
         return ""
+    if are_at_min_score([*treatment, *baseline], kind):
+        return "too few pipes to compare"
     ratio = estimate_ratio(treatment, baseline, kind)
     return f"{ratio:,.2f}" if ratio else "too few crashes to compare"
 

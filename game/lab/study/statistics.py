@@ -42,9 +42,16 @@ def count_lower_bounds(results: Results, kind: CheckpointKind) -> int:
     return sum(get_trial_score(result, kind)[1] for result in results)
 
 
+def are_at_min_score(results: Results, kind: CheckpointKind) -> bool:
+    """If so, their logarithms are all equal, and an interval would have no width."""
+    return all(get_trial_score(result, kind) == (MIN_SCORE, False) for result in results)
+
+
 def estimate_score(results: Results, kind: CheckpointKind) -> Estimate:
     """`results` are the seeds of one condition."""
     bound: Bound = "lower" if count_lower_bounds(results, kind) else None
+    if are_at_min_score(results, kind):
+        bound = "upper"
     return _estimate_from_logs(_get_logs(results, kind), bound)
 
 
@@ -59,7 +66,7 @@ def estimate_ratio(treatment: Results, baseline: Results, kind: CheckpointKind) 
     ]
     seeds = sorted(set.intersection(*complete_seeds))
     is_lower, is_upper = (any(count_lower_bounds(side[s], kind) for s in seeds) for side in sides)
-    if not seeds or (is_lower and is_upper):
+    if not seeds or (is_lower and is_upper) or are_at_min_score([*treatment, *baseline], kind):
         return None
     logs = [[np.mean(_get_logs(side[seed], kind)) for seed in seeds] for side in sides]
     bound: Bound = "lower" if is_lower else "upper" if is_upper else None

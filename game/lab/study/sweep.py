@@ -80,9 +80,10 @@ def _parse_sweep(text: str) -> tuple[str, tuple[str, ...]]:
     if field.name == "rules.name":
         raise FlappyLabError("rules.name has no effect on training, so it cannot be varied.")
     items = _split_values(typed_values[: MAX_VALUE_COUNT * MAX_VALUE_LENGTH])
-    if any(re.fullmatch(r"0\d\d", item) for item in items):
+    if any(re.fullmatch(r"0\d+", item) for item in items):
         raise FlappyLabError(
-            f"In --vary a comma separates values, so write 1000 or 1_000, not {typed_values!r:.60}."
+            "In --vary a comma separates values, so write numbers like 1000 and 0.05, "
+            f"not {typed_values!r:.60}."
         )
     if not 1 <= len(items) <= MAX_VALUE_COUNT:
         raise FlappyLabError(f"--vary takes 1 to {MAX_VALUE_COUNT} values, not {len(items):,}.")

@@ -7,6 +7,7 @@ from game.lab.study import report, runner
 from game.lab.study.config import StudyConfig
 from game.lab.study.storage import StudyDirectory
 from game.lab.study.sweep import add_settings
+from game.lab.training.config.parse import get_field_values
 from tests.lab.study.helpers import create_result, write_report, write_results
 
 
@@ -37,6 +38,34 @@ def test_a_sweep_has_one_trial_for_each_value_and_seed(tmp_path, sweep, get_valu
     assert len(set(map(StudyDirectory(tmp_path).get_trial_path, trials))) == len(trials)
 
 
+@pytest.mark.parametrize(
+    ("sweep", "overrides"),
+    [
+        ("gravity=1,2", {}),
+        ("gust_probability=0,0.05", {"difficulty": "hard", "rewards.crash": -5, "n_step": 3}),
+        ("gap_sizes=100,110", {"exploration": "greedy", "rewards.pipe": 1}),
+        ("gap_amplitude=0,12", {"algorithm": "q-table"}),
+        ("sticky_probability=0,0.1", {"network": "thesis"}),
+    ],
+)
+def test_a_sweep_of_a_rule_changes_no_hyperparameter(sweep, overrides):
+    """The first value of each sweep gives the rules of a built-in difficulty."""
+    trials = create_study(sweep, overrides=overrides, seed_count=1).list_trials()
+    first, second = (get_field_values(trial.resolve_config()) for trial in trials)
+    changed_keys = [key for key in first if first[key] != second[key]]
+    assert changed_keys == [f"rules.{sweep.partition('=')[0]}"]
+
+
+def test_runs_that_pass_no_pipe_have_no_interval_and_no_ratio(tmp_path, monkeypatch):
+    monkeypatch.setattr(report, "render_figures", lambda results: {})
+    config, directory = create_study("batch_size=32,64"), StudyDirectory(tmp_path)
+    write_results(config, directory, lambda trial: 0)
+    text = write_report(config, directory)
+    assert "| 64 | at most 0.1 | at most 0.1 | 0 of 2 | too few pipes to compare |" in text
+    *_, row = csv.DictReader((tmp_path / "sweep.csv").read_text().splitlines())
+    assert [row[column] for column in ("low", "high", "ratio")] == ["", "", ""]
+
+
 def test_each_sweep_has_its_own_directory_and_other_studies_keep_theirs(tmp_path):
     studies = create_study(), create_study("tau=0.1,0.2"), create_study("tau=0.1,0.3")
     assert len({study.get_default_directory(tmp_path) for study in studies}) == 3
@@ -49,6 +78,7 @@ def test_each_sweep_has_its_own_directory_and_other_studies_keep_theirs(tmp_path
         (["--vary", "batch_sise=8,16"], "Did you mean learner.batch_size"),
         (["--vary", "batch_size=8,big"], "cannot be 'big'"),
         (["--vary", "crash=-1,-1,000"], "a comma separates values"),
+        (["--vary", "rewards.tick=0,05"], "a comma separates values"),
         (["--vary", "hidden_sizes=8,[4096,4096]"], "holds at most"),
         (["--vary", "algorithm=ddqn,cql"], "learns from recordings"),
         (["--vary", "steps=500,20_000"], "would learn nothing"),
