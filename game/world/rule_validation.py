@@ -32,6 +32,7 @@ class Limit(NamedTuple):
         return "a whole number" if self.number_type is int else "a number"
 
 
+MIN_PROBABILITY = 0.001  # besides 0; products of smaller ones underflow in the exact crash rate
 RULE_LIMITS = {
     "gravity": Limit(1, 5, "pixels a tick, each tick"),
     "flap_velocity": Limit(-20, -2, "pixels a tick; negative is up"),
@@ -98,6 +99,8 @@ def _parse_number(key: str, value: Any) -> float:
     value = value.item() if isinstance(value, np.generic) else value
     with suppress(msgspec.ValidationError):
         number = msgspec.convert(value, limit.number_type, strict=False)
+        if 0 < number < MIN_PROBABILITY:
+            raise ValueError(f"{key} must be 0 or at least {MIN_PROBABILITY}, not {value!r:.60}")
         if minimum <= number <= maximum:
             return number
     raise ValueError(

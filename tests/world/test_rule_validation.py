@@ -35,6 +35,7 @@ def test_omitted_rules_keep_their_values_and_typed_forms_are_equal():
         ({"gap_sizes": [250]}, "gap_sizes has 250 and gap_tops has 170.*below the ground"),
         ({"gap_sizes": [20, 200]}, "gap_sizes has 20, which is impassable"),
         ({"flap_velocity": -20, "pipe_speed": 1}, "gap_sizes has 100, which is impassable"),
+        ({"gust_probability": 1e-300}, "gust_probability must be 0 or at least 0.001"),
         ({"gravty": 2}, "'gravty' is not a rule"),
     ],
 )

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from game.jobs import Job
-from game.lab.analysis.state_space import SearchLevel, StateCodec, generate_codecs
+from game.lab.analysis.state_space import SearchLevel, StateCodec, StateLimitError, generate_codecs
 from game.world.pipe_schedule import get_pipe_schedule
 from game.world.rules import BoolArray, IntArray, Spacing
 
@@ -26,7 +26,9 @@ type Vector = NDArray[np.float64]
 
 SIGNIFICANT_DIGITS = 6  # of a result, so that equal policies tie whatever the order of summation
 _RELATIVE_TOLERANCE = 1e-9
-_MAX_ITERATION_COUNT = 200
+_MAX_ITERATION_COUNT = 200  # before a direct solution
+# With disturbances, the product of a cycle's matrices is too dense for a direct solution.
+_MAX_DISTURBED_ITERATION_COUNT = 5000
 
 
 class CrashRate(NamedTuple):
@@ -74,7 +76,9 @@ def compute_crash_rate(levels: Sequence[SearchLevel], spacing: Spacing) -> Job[C
     is_reachable = yield from _find_closure(start > 0, partial(_sweep_forward, cycle))
     can_crash = yield from _find_closure(crashes > 0, partial(_sweep_back, cycle))
     is_kept = is_reachable & can_crash
-    compute_sum = partial(_compute_expected_sum, cycle, start, is_kept)
+    compute_sum = partial(
+        _compute_expected_sum, cycle, start, is_kept, levels[0].codec.rules.has_chance
+    )
     if (is_reachable & ~can_crash).any():
         escapes = _sweep_back(cycle, ~can_crash)  # the probability of becoming safe for ever
         probability = first_crashes + (yield from compute_sum(crashes, crashes + escapes))
@@ -173,7 +177,12 @@ def _find_closure(
 
 
 def _compute_expected_sum(
-    cycle: list[csr_array], start: Vector, is_kept: BoolArray, rewards: Vector, exits: Vector
+    cycle: list[csr_array],
+    start: Vector,
+    is_kept: BoolArray,
+    has_chance: bool,
+    rewards: Vector,
+    exits: Vector,
 ) -> Generator[None, None, float]:
     """Return the expected sum of each cycle's `rewards`, until an exit from the kept states.
 
@@ -186,7 +195,7 @@ def _compute_expected_sum(
 
     total = 0.0
     step = np.column_stack([rewards, exits, np.ones(len(exits))])
-    for _ in range(_MAX_ITERATION_COUNT):
+    for _ in range(_MAX_DISTURBED_ITERATION_COUNT if has_chance else _MAX_ITERATION_COUNT):
         step[~is_kept] = 0
         reward, _, survival_probability = start @ step
         if not survival_probability:
@@ -200,6 +209,11 @@ def _compute_expected_sum(
         total += reward
         step = _sweep_back(cycle, step)
         yield None
+    if has_chance:
+        raise StateLimitError(
+            "The exact crash rate does not converge, because these gusts or sticky actions are "
+            "too rare for so few gaps. `flappy evaluate` gives an estimate."
+        )
     # The chain has parts that seldom or never mix, as under rules with few gaps.
     matrix = reduce(matmul, cycle)[is_kept][:, is_kept]
     values = spsolve((eye_array(matrix.shape[0]) - matrix).tocsc(), rewards[is_kept])

@@ -16,12 +16,11 @@ from numpy.typing import NDArray
 
 from ai.network import FloatArray
 from ai.policy import QFunction
-from game.errors import FlappyLabError
 from game.jobs import Job, limit_blas_threads
 from game.lab.agent import Agent, GamePolicy
 from game.lab.analysis.crash_rate import compute_crash_rate
 from game.lab.analysis.factored_network import FactoredNetwork, can_factor_network
-from game.lab.analysis.state_space import SearchLevel, StateCodec, generate_codecs
+from game.lab.analysis.state_space import SearchLevel, StateCodec, StateLimitError, generate_codecs
 from game.world.pipe_schedule import get_pipe_schedule
 from game.world.rules import ACTION_COUNT, FLAP, NOOP, BoolArray, GameVariant, IntArray
 from game.world.sight import View
@@ -53,10 +52,6 @@ class VerificationProgress:
     def progress(self) -> float:
         """1 only when the result is final."""
         return self.result.state_count / self.estimated_state_count
-
-
-class StateLimitError(FlappyLabError):
-    """A policy reaches more states than the search can hold."""
 
 
 def verify_policy(policy: GamePolicy, variant: GameVariant) -> Job[VerificationProgress]:

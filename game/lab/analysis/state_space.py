@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from game.errors import FlappyLabError
 from game.world.observations import (
     ObservationSpec,
     ScaledFeatureSpec,
@@ -41,6 +42,10 @@ from game.world.sight import View
 # Features need only 2, but the state counts in users' results files were measured with this.
 _FEATURE_HISTORY_LENGTH = 4
 _UNDISTURBED = Disturbance()
+
+
+class StateLimitError(FlappyLabError):
+    """A policy reaches more states than a search can hold or solve."""
 
 
 @dataclass(frozen=True)

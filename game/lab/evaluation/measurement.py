@@ -11,7 +11,8 @@ from pathlib import Path
 from game.jobs import Job
 from game.lab.agent import Agent, BasePolicy, is_high_resolution
 from game.lab.analysis.factored_network import can_factor_network
-from game.lab.analysis.reachability import StateLimitError, VerificationProgress, verify_policy
+from game.lab.analysis.reachability import VerificationProgress, verify_policy
+from game.lab.analysis.state_space import StateLimitError
 from game.lab.evaluation.metrics import PipesPerCrash, get_exact_pipes_per_crash
 from game.lab.evaluation.results import (
     DEFAULT_EPISODE_COUNT,

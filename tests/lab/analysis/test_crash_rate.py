@@ -7,6 +7,7 @@ from game.jobs import run_to_completion
 from game.lab.agent import load_agent
 from game.lab.analysis import crash_rate
 from game.lab.analysis.reachability import verify_policy
+from game.lab.analysis.state_space import StateLimitError
 from game.lab.evaluation.results import evaluate_policy
 from game.world.observations import FeatureSpec, ScaledFeatureSpec
 from game.world.rules import CustomRules, GameRules, GameVariant
@@ -84,3 +85,15 @@ def test_the_iteration_agrees_with_a_direct_solution_for_rare_crashes(store, mon
     monkeypatch.setattr(crash_rate, "_MAX_ITERATION_COUNT", 0)
     assert iterated > 1000
     assert iterated == pytest.approx(verify_to_completion(agent, variant).pipes_per_crash, rel=1e-5)
+
+
+def test_a_chain_with_disturbances_is_never_solved_directly(monkeypatch):
+    """The product of its matrices would take minutes, and gigabytes."""
+    monkeypatch.setattr(crash_rate, "_MAX_ITERATION_COUNT", 0)
+    monkeypatch.setattr(crash_rate, "matmul", None)
+    rules = GameRules(gap_sizes=(100,), gap_tops=(150,), sticky_probability=0.1)
+    variant, policy = GameVariant(CustomRules("Slippery", rules)), ThresholdPolicy(60)
+    assert run_to_completion(verify_policy(policy, variant)).result.crash_probability == 1
+    monkeypatch.setattr(crash_rate, "_MAX_DISTURBED_ITERATION_COUNT", 1)
+    with pytest.raises(StateLimitError, match="does not converge"):
+        run_to_completion(verify_policy(policy, variant))
