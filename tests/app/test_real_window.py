@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from game.lab.recordings import RecordingStore
 from saves.preferences import open_preferences
-from saves.scores import open_scores
 
 pytestmark = pytest.mark.skipif(
     not (shutil.which("Xvfb") and shutil.which("xdotool")), reason="needs Xvfb and xdotool"
@@ -40,7 +40,7 @@ def wait_until(condition):
         time.sleep(0.1)
 
 
-def test_race_click_and_resize_under_x11(display, tmp_path, store):
+def test_play_click_and_resize_under_x11(display, tmp_path, store):
     def load_settings():
         return open_preferences(store.data_directory, pytest.fail).read()
 
@@ -49,8 +49,8 @@ def test_race_click_and_resize_under_x11(display, tmp_path, store):
         try:
             window = run_xdotool("search", "--sync", "--onlyvisible", "--pid", app.pid)
             run_xdotool("windowfocus", "--sync", window)
-            run_xdotool("key", "Down", "Return", "space")
-            wait_until(lambda: open_scores(store.data_directory, pytest.fail).read().versus)
+            run_xdotool("key", "Return", "space")
+            wait_until(RecordingStore(store.data_directory).list_entries)
 
             def click_at(x, y):
                 run_xdotool("mousemove", "--window", window, x, y, "click", 1)
