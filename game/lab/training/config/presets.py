@@ -54,7 +54,6 @@ FAST = TrainingConfig(
     ),
     network=QNetworkSpec(
         hidden_sizes=(64, 64),
-        dueling=True,
         input_scale=2 / 255,
         frame_difference_scale=6,
         value_range=(-1, 0),
@@ -63,9 +62,8 @@ FAST = TrainingConfig(
         total_timesteps=896_000,
         num_envs=128,
         epsilon_schedule="sinusoidal",
-        initial_epsilon=0.3,
+        initial_epsilon=0.1,
         epsilon_cycle_count=2.5,
-        per_env_epsilon_ratio=14,
         exploration_action_probabilities=RARE_FLAP_PROBABILITIES,
         learning_starts=6_000,
         warmup_action_probabilities=RARE_FLAP_PROBABILITIES,
@@ -73,18 +71,11 @@ FAST = TrainingConfig(
         batch_size=128,
         discount=0.985,
         n_step=6,
-        action_gap_scale=0.8,
-        max_action_gap=1.0,
-        init_variance_scale=0.83,
         learning_rate=4e-3,
         final_learning_rate_fraction=0.1,
-        weight_decay=0.1,
         tau=0.14,
-        ema_rate=0.025,
     ),
-    rewards=RewardConfig(
-        tick=0, pipe=0, collision_margin=3, proximity_penalty=0.015, proximity_range=24
-    ),
+    rewards=RewardConfig(tick=0, pipe=0, collision_margin=3),
     gap_sampling=replace(_HARDEST_GAPS, extreme_gap_offset=12),
     validation=ValidationConfig(
         min_interval=20_000,
@@ -96,8 +87,23 @@ FAST = TrainingConfig(
         max_stress_crashes=10,
     ),
 )
-CAREFUL = derive_config(
+# FAST learns as well without these parts. The recipes below were tuned with them, and keep them.
+_EXTENDED = derive_config(
     FAST,
+    network={"dueling": True},
+    learner={
+        "initial_epsilon": 0.3,
+        "per_env_epsilon_ratio": 14,
+        "action_gap_scale": 0.8,
+        "max_action_gap": 1.0,
+        "init_variance_scale": 0.83,
+        "weight_decay": 0.1,
+        "ema_rate": 0.025,
+    },
+    rewards={"proximity_penalty": 0.015, "proximity_range": 24},
+)
+CAREFUL = derive_config(
+    _EXTENDED,
     preset="careful",
     learner={
         "total_timesteps": 10_000_000,
@@ -187,7 +193,7 @@ _FAST_TABLE = derive_config(
 )
 
 _FAST_LINEAR = derive_config(
-    FAST,
+    _EXTENDED,
     network={"value_range": None},
     learner=DQNConfig(
         total_timesteps=1_500_000,
@@ -252,12 +258,12 @@ _PRESETS: dict[tuple[Preset, NetworkKind], TrainingConfig] = {
     ),
     ("careful", "thesis"): _FAST_THESIS_NETWORK,  # one search would take hours
     ("careful", "table"): _FAST_TABLE,
-    ("thesis", "small"): replace(THESIS, observation=FAST.observation, network=FAST.network),
+    ("thesis", "small"): replace(THESIS, observation=FAST.observation, network=_EXTENDED.network),
     ("thesis", "linear"): THESIS,
     ("thesis", "thesis"): THESIS,
     ("thesis", "table"): _THESIS_TABLE,
     ("offline", "small"): derive_config(
-        FAST,
+        _EXTENDED,
         **_OFFLINE_CHANGES,
         # With fewer pixels, it memorizes less of a small dataset.
         observation={"right": 168, "top": -120, "bottom": 120, "rows": 12, "columns": 5},
@@ -300,6 +306,8 @@ def get_preset(
     default_kind: NetworkKind = "thesis" if preset == "thesis" else "small"
     kind = "table" if algorithm == "q-table" else network or default_kind
     config = _PRESETS[preset, kind]
+    if custom_rules and config is FAST:
+        config = _EXTENDED
     changes = _ALGORITHM_CHANGES.get((algorithm, config.preset), {})
     config = derive_config(config, algorithm=algorithm, preset=preset, learner=changes)
     if custom_rules and kind == "table":
