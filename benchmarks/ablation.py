@@ -1,8 +1,9 @@
-"""Trains the fast preset on General with one part removed at a time, and prints a table.
+"""Trains on General with one part removed at a time, and prints a table.
 
+The reference is the fast preset with every part that the other presets add to it.
 Each run is measured twice: by its steps to the thesis's mean, and by the exact pipes per crash of
 its last weights on Hard's pipes, which are General's narrowest. The table gives geometric means,
-and the ratio to the whole preset on the same seeds with its 95% interval.
+and the ratio to the reference on the same seeds with its 95% interval.
 """
 
 import json
@@ -24,7 +25,7 @@ from game.lab.evaluation.rollout import Rollout
 from game.lab.study.report import format_markdown_table
 from game.lab.training.algorithms import create_algorithm
 from game.lab.training.config.parse import parse_settings
-from game.lab.training.config.resolve import resolve_config
+from game.lab.training.config.resolve import apply_overrides, resolve_config
 from game.lab.training.initialization import create_initial_checkpoint
 from game.world.rules import GameRules, GameVariant
 from game.world.simulation import Simulation
@@ -35,6 +36,11 @@ PROBE_INTERVAL = 6400  # in steps
 PROBE_EPISODE_COUNT, PROBE_TICK_COUNT, PROBE_PIPE_COUNT = 128, 800, 2400
 MAX_PIPES_PER_CRASH = 1e9  # also stands for an agent that never crashes
 
+EXTRA_PARTS = (
+    "dueling=true epsilon=0.3 per_env_epsilon_ratio=14 advantage=0.8 max_action_gap=1 "
+    "init_variance_scale=0.83 weight_decay=0.1 ema_rate=0.025 proximity_penalty=0.015 "
+    "proximity_range=24"
+)
 # Each part, and the `--set` values that remove it.
 ABLATIONS = {
     "Nothing": "",
@@ -54,6 +60,8 @@ ABLATIONS = {
     "The proximity penalty": "proximity_penalty=0",
     "Oversampling hard gaps": "gap_sampling.narrow_gap_weight=1 "
     "gap_sampling.extreme_gap_weight=1 gap_sampling.extreme_gap_offset=0",
+    "All that the fast preset lacks": "dueling=false epsilon=0.1 per_env_epsilon_ratio=1 "
+    "advantage=0 init_variance_scale=1 weight_decay=0 ema_rate=1 proximity_penalty=0",
 }
 
 
@@ -75,7 +83,8 @@ def exceeds_thesis_mean(agent: Agent) -> bool:
 
 def measure_run(removed: str, seed: int, steps: int) -> RunResult:
     """It runs the algorithm alone, since validation would take a third of the time."""
-    config = resolve_config(parse_settings(ABLATIONS[removed].split(), seed=seed, steps=steps))
+    reference = resolve_config(parse_settings(EXTRA_PARTS.split(), seed=seed, steps=steps))
+    config = apply_overrides(reference, parse_settings(ABLATIONS[removed].split()))
     initial = create_initial_checkpoint(RUN_NAME, config)
     algorithm = create_algorithm(config, initial, is_single_threaded=True)
 

@@ -8,6 +8,7 @@ SETTINGS = {
     "tick_count": 200,
     "max_stress_ticks": 200,
     "learning_starts": 500,
+    "ema_rate": 0.025,  # so that the first validation still resembles the champion
 }
 
 

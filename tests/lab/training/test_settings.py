@@ -192,7 +192,7 @@ def test_editing_a_reward_in_the_printed_file_updates_what_depends_on_it(run_fla
         (["crash=0"], (-1, 1), 0, "return"),
         (["crash=2"], (0, 2), 0, "return"),
         (["crash=0", "pipe=1", "discount=0.9"], (0, 1 / (1 - 0.9**35)), 0, "survival"),
-        (["tick=-1", "discount=0.5"], (-2.03, 0), 0.015, "return"),
+        (["tick=-1", "discount=0.5"], (-2, 0), 0, "return"),
         (["crash=0", "proximity_penalty=0.015"], (-0.18, 0), 0.015, "return"),
     ],
 )

@@ -311,7 +311,7 @@ def get_preset(
     changes = _ALGORITHM_CHANGES.get((algorithm, config.preset), {})
     config = derive_config(config, algorithm=algorithm, preset=preset, learner=changes)
     if custom_rules and kind == "table":
-        low, high = custom_rules.flap_velocity, custom_rules.max_velocity
+        low, high = custom_rules.velocity_range
         bins = {"lower_bounds": (-60, -360, low), "bin_counts": (31, 76, high - low + 1)}
         return derive_config(config, network=bins)
     if custom_rules and (preset, kind) == ("offline", "small"):
