@@ -1,6 +1,5 @@
-"""Trains on General with one part removed at a time, and prints a table.
+"""Trains the fast preset on General with one change at a time, and prints a table.
 
-The reference is the fast preset with every part that the other presets add to it.
 Each run is measured twice: by its steps to the thesis's mean, and by the exact pipes per crash of
 its last weights on Hard's pipes, which are General's narrowest. The table gives geometric means,
 and the ratio to the reference on the same seeds with its 95% interval.
@@ -36,37 +35,27 @@ PROBE_INTERVAL = 6400  # in steps
 PROBE_EPISODE_COUNT, PROBE_TICK_COUNT, PROBE_PIPE_COUNT = 128, 800, 2400
 MAX_PIPES_PER_CRASH = 1e9  # also stands for an agent that never crashes
 
-EXTRA_PARTS = (
-    "dueling=true epsilon=0.3 per_env_epsilon_ratio=14 advantage=0.8 max_action_gap=1 "
-    "init_variance_scale=0.83 weight_decay=0.1 ema_rate=0.025 proximity_penalty=0.015 "
-    "proximity_range=24"
-)
-# Each part, and the `--set` values that remove it.
+# Each change, and the `--set` values that make it.
 ABLATIONS = {
-    "Nothing": "",
-    "Following the bird": "follows_bird=false top=0 bottom=404",
-    "The frame difference": "frame_difference_scale=0",
-    "Cross-entropy (squared error instead)": "loss=squared_error",
-    "The dueling head": "dueling=false",
-    "Advantage learning": "advantage=0",
-    "n-step returns": "n_step=1",
-    "The target network": "target_network=false",
-    "The moving average": "ema_rate=1",
-    "Learning rate annealing": "final_learning_rate_fraction=1",
-    "Weight decay": "weight_decay=0",
-    "Exploration": "exploration=greedy",
-    "The spread of epsilon": "per_env_epsilon_ratio=1 epsilon=0.1",
-    "The collision margin": "collision_margin=0",
-    "The proximity penalty": "proximity_penalty=0",
-    "Oversampling hard gaps": "gap_sampling.narrow_gap_weight=1 "
+    "None": "",
+    "A fixed camera": "follows_bird=false top=0 bottom=404",
+    "No frame difference": "frame_difference_scale=0",
+    "Squared error": "loss=squared_error",
+    "One-step returns": "n_step=1",
+    "No target network": "target_network=false",
+    "A constant learning rate": "final_learning_rate_fraction=1",
+    "No exploration": "exploration=greedy",
+    "No collision margin": "collision_margin=0",
+    "Uniform gaps": "gap_sampling.narrow_gap_weight=1 "
     "gap_sampling.extreme_gap_weight=1 gap_sampling.extreme_gap_offset=0",
-    "All that the fast preset lacks": "dueling=false epsilon=0.1 per_env_epsilon_ratio=1 "
-    "advantage=0 init_variance_scale=1 weight_decay=0 ema_rate=1 proximity_penalty=0",
+    "The extra parts of `careful`": "dueling=true epsilon=0.3 per_env_epsilon_ratio=14 "
+    "advantage=0.8 max_action_gap=1 init_variance_scale=0.83 weight_decay=0.1 ema_rate=0.025 "
+    "proximity_penalty=0.015 proximity_range=24",
 }
 
 
 class RunResult(NamedTuple):
-    removed: str
+    change: str
     seed: int
     steps: int
     steps_to_mean: int | None  # None if no probe passed
@@ -81,10 +70,10 @@ def exceeds_thesis_mean(agent: Agent) -> bool:
     return all(np.count_nonzero(rollout.crashed) <= max_crash_count for _ in ticks)
 
 
-def measure_run(removed: str, seed: int, steps: int) -> RunResult:
+def measure_run(change: str, seed: int, steps: int) -> RunResult:
     """It runs the algorithm alone, since validation would take a third of the time."""
-    reference = resolve_config(parse_settings(EXTRA_PARTS.split(), seed=seed, steps=steps))
-    config = apply_overrides(reference, parse_settings(ABLATIONS[removed].split()))
+    reference = resolve_config(parse_settings((), seed=seed, steps=steps))
+    config = apply_overrides(reference, parse_settings(ABLATIONS[change].split()))
     initial = create_initial_checkpoint(RUN_NAME, config)
     algorithm = create_algorithm(config, initial, is_single_threaded=True)
 
@@ -99,7 +88,7 @@ def measure_run(removed: str, seed: int, steps: int) -> RunResult:
             steps_to_mean = algorithm.actor.step_count
     verification = run_to_completion(verify_policy(get_agent(), GameVariant("hard"))).result
     pipes_per_crash = min(get_exact_pipes_per_crash(verification).value, MAX_PIPES_PER_CRASH)
-    return RunResult(removed, seed, steps, steps_to_mean, pipes_per_crash)
+    return RunResult(change, seed, steps, steps_to_mean, pipes_per_crash)
 
 
 def format_comparison(values: list[float], reference_values: list[float]) -> list[str]:
@@ -123,7 +112,7 @@ def format_row(runs: list[RunResult], reference_runs: list[RunResult]) -> list[o
     steps = ([run.steps_to_mean or run.steps + PROBE_INTERVAL for run in each] for each in both)
     rates = ([run.pipes_per_crash for run in each] for each in both)
     miss_count = sum(run.steps_to_mean is None for run in runs)
-    return [runs[0].removed, miss_count, *format_comparison(*steps), *format_comparison(*rates)]
+    return [runs[0].change, miss_count, *format_comparison(*steps), *format_comparison(*rates)]
 
 
 @click.command(help=__doc__)
@@ -140,15 +129,15 @@ def main(seed_count: int, first_seed: int, steps: int, output_path: Path | None)
     lines = output_path.read_text().splitlines() if output_path and output_path.exists() else []
     results = {run[:3]: run for run in (RunResult(**json.loads(line)) for line in lines)}
     seeds = range(first_seed, first_seed + seed_count)
-    for key in ((removed, seed, steps) for seed in seeds for removed in ABLATIONS):
+    for key in ((change, seed, steps) for seed in seeds for change in ABLATIONS):
         if key not in results:
             results[key] = measure_run(*key)
             click.echo(results[key], err=True)
             if output_path:
                 with output_path.open("a") as file:
                     print(json.dumps(results[key]._asdict()), file=file)
-    runs = [[results[removed, seed, steps] for seed in seeds] for removed in ABLATIONS]
-    header = "Removed", "Never", "Steps to 1,023", "Ratio", "Pipes per crash on Hard", "Ratio"
+    runs = [[results[change, seed, steps] for seed in seeds] for change in ABLATIONS]
+    header = "Change", "Never", "Steps to 1,023", "Ratio", "Pipes per crash on Hard", "Ratio"
     print(format_markdown_table(header, [format_row(each, runs[0]) for each in runs]))
 
 

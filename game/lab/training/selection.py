@@ -30,7 +30,8 @@ def get_selection_key(
     stress_score = metrics.total_score if metrics.stress_score is None else metrics.stress_score
     crash_count = metrics.crash_count + metrics.stress_crash_count + PRIOR_CRASH_COUNT
     pipes_per_crash = compute_pipes_per_crash(metrics.total_score + stress_score, crash_count)
-    return negated_crashing_count, True, pipes_per_crash, metrics.step_count
+    # Equal tests with equal crash counts differ by a few pipes, which must not break the tie.
+    return negated_crashing_count, True, float(f"{pipes_per_crash:.2g}"), metrics.step_count
 
 
 def is_run_proven(metadata: CheckpointMetadata) -> bool:

@@ -23,7 +23,7 @@ def test_checkpoints_rank_by_crashing_states_then_by_pipes_per_crash_over_both_t
         create_point(0, 0, 5000),
         create_point(0, 3, 20_000),  # a few crashes in a long test outrank a short lucky one
         create_point(0, 0, 30_000),
-        create_point(0, 0, 30_000, step_count=1),
+        create_point(0, 0, 29_990, step_count=1),  # a few pipes do not break a tie
         create_point(0, 0, 30_000, crashing_state_count=40),
         create_point(0, 3, 1000, crashing_state_count=7),
         create_point(0, crashing_state_count=0),
