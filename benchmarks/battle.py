@@ -26,7 +26,7 @@ from game.world.outcomes import MAX_ROUND_COUNT, decide_battle
 from game.world.rules import DIFFICULTIES, TICKS_PER_SECOND, GameVariant
 from game.world.simulation import Simulation
 
-TUNING_SEED, MEASUREMENT_SEED = 10_000_000, 3_000_000
+TUNING_SEED, MEASUREMENT_SEED = 10_000_000, 4_000_000
 CALIBRATION_EPISODE_COUNT = 300
 COLUMNS = (
     "Opponent",

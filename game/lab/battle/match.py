@@ -18,7 +18,7 @@ from game.world.outcomes import Outcome, decide_battle
 from game.world.recording import EpisodeRecording, Mode, join_rounds
 
 # On a built-in opponent's timing error in a race. Tuned with benchmarks/battle.py.
-_ERROR_FACTORS = {"Chick": 1.2, "Sparrow": 0.98, "Falcon": 1.02}
+_ERROR_FACTORS = {"Chick": 1.29, "Sparrow": 0.94, "Falcon": 0.96}
 
 
 def adjust_handicap(opponent: Opponent) -> Opponent:
