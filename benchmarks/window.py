@@ -30,7 +30,7 @@ from game.world.modes import create_daily_spec
 from game.world.recording import record_episode
 from tests.app.click_paths import AGENT_PAGE, MODES
 from tests.app.driver import Driver
-from tests.world.flights import record_flight, should_flap
+from tests.world.episodes import record_game, should_flap
 
 # The real command, patched to print a line after the first frame.
 _LAUNCH_SCRIPT = """
@@ -145,7 +145,7 @@ def fill_history(store: RecordingStore) -> None:
         if not episode.crashed:
             store.add_recording(record_episode(episode, "daily"))
             ghost_count += 1
-    entry = store.add_recording(record_flight(score=_GHOST_SCORE))
+    entry = store.add_recording(record_game(score=_GHOST_SCORE))
     for index in range(_HISTORY_LENGTH - MAX_GHOST_COUNT - 1):
         name = entry.file_name.replace(entry.timestamp, f"20200101T000000.{index:06}Z")
         entry.path.copy(entry.directory / name)

@@ -8,15 +8,15 @@ from pathlib import Path
 
 import pygame
 
+from game import api
 from game.app.render.gif import export_gif
 from game.app.render.offscreen import RgbImage
 from game.app.routes import Route
 from game.app.window import MIN_WINDOW_SIZE
 from game.jobs import run_to_completion
-from game.lab.training.options import TrainingOptions
 from game.world.rules import TICKS_PER_SECOND
 from tests.app.driver import Driver
-from tests.world.flights import should_flap
+from tests.world.episodes import should_flap
 
 MEDIA_DIRECTORY = Path(__file__).parent / "media"
 SIZE = 1056, 660
@@ -81,10 +81,17 @@ def capture_games(driver: Driver) -> None:
 
     return_to_menu(driver)
     driver.click_controls("Versus", "Battle", "Stump it")
-    driver.wait_until(lambda: "Place pipe" in driver.captions)
+    for _ in range(2):  # the first levels crash at once
+        while "Let it learn" not in driver.captions:
+            driver.press_keys("return")
+            driver.run_frames(60)
+        driver.click_controls("Let it learn")
+        driver.wait_until(lambda: driver.screen.state == "review", 600)
+        driver.click_controls(f"Play level {driver.screen.game.level_number}")
     for key in ("down", "up"):
-        driver.press_keys(*[key] * 3, "return")
-        driver.run_frames(150)
+        if "Place pipe" in driver.captions:
+            driver.press_keys(key, key, "return")
+            driver.run_frames(150)
     save_screenshot(driver, "stump")
 
 
@@ -95,11 +102,7 @@ def capture_lab(driver: Driver) -> None:
     save_screenshot(driver, "watch")
 
     return_to_menu(driver)
-    driver.app.training.start_run(TrainingOptions("my-agent", seed=1))
-    job = driver.app.training.run.job
-    driver.wait_until(lambda: not job.is_running, 1800)
-    if job.error:
-        raise SystemExit(job.error)
+    api.train("my-agent", seed=1)
     driver.app.open_screen(Route.LEARNING_REPLAY, "my-agent")
     driver.wait_until(lambda: "Skip" in driver.captions)
     driver.run_frames(STORY_FRAME_COUNT)

@@ -33,5 +33,5 @@ class Route(StrEnum):
 
     TRAIN = "game.app.train.screen:TrainScreen"
     TRAIN_MORE = "game.app.train.screen:create_continuation_screen"
-    TEACH = "game.app.train.screen:create_offline_screen"
+    TRAIN_OFFLINE = "game.app.train.screen:create_offline_screen"
     LEARNING_REPLAY = "game.app.train.learning_replay:LearningReplayScreen"

@@ -2,7 +2,9 @@ import math
 
 from game import api
 
-FALLING_POLICY = api.create_policy(lambda _: 0, name="falls")
+FALLING_POLICY = api.create_policy(
+    lambda rows: [0] * len(rows), observation="scaled_features", batched=True, name="falls"
+)
 
 
 def test_every_report_on_a_challenge_shows_its_limit():

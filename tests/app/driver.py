@@ -9,7 +9,7 @@ from game.lab.agent import load_agent
 from game.lab.evaluation.opponents import STRONGEST_AGENT
 from game.world.observations import create_observer
 from game.world.rules import TICKS_PER_SECOND
-from tests.world.flights import should_flap
+from tests.world.episodes import should_flap
 
 FRAME_SECONDS = 1 / 60
 

@@ -10,7 +10,7 @@ from game.world.episode import EpisodeSpec
 from game.world.rules import GameVariant
 from saves.scores import MatchRecord
 from tests.lab.battle.test_recording import SAMPLE_PATH
-from tests.world.flights import record_flight, should_flap
+from tests.world.episodes import record_game, should_flap
 
 
 def play_until(driver, condition, flies=False, on_tick=lambda: None):
@@ -101,7 +101,7 @@ def test_the_ai_names_a_weakness_that_the_history_shows(open_window):
     driver = open_window()
     for seed in range(6):
         spec = EpisodeSpec(GameVariant("moderate"), seed, (*[(100, 160)] * 4, (170, 160)))
-        driver.app.recordings.add_recording(record_flight(spec, 4))
+        driver.app.recordings.add_recording(record_game(spec, 4))
     driver.click_controls("Versus")
     driver.wait_until(lambda: driver.has_text("you hate drops: you missed 6 of your last 6"))
     play_until(driver, lambda: driver.screen.frame.lanes[0].attacks, flies=True)

@@ -10,7 +10,7 @@ from game.lab import recordings
 from game.lab.recordings import RecordingStore, write_recordings
 from game.world.recording import add_opponent
 from game.world.rules import BIRD_X
-from tests.world.flights import record_flight, simulate_file
+from tests.world.episodes import record_game, simulate_file
 
 
 @pytest.fixture
@@ -18,7 +18,7 @@ def add_games(data_directory):
     """Return a function that adds one game for each score, oldest first."""
     return lambda *scores: [
         RecordingStore(data_directory).add_recording(
-            record_flight(score=score, date=datetime(2020, 1, day, tzinfo=UTC))
+            record_game(score=score, date=datetime(2020, 1, day, tzinfo=UTC))
         )
         for day, score in enumerate(scores, 1)
     ]
@@ -71,8 +71,8 @@ def test_races_keep_their_opponent_in_history_and_replay(
     open_window, data_directory, truncated_lines
 ):
     for mode, name in (("versus", "Falcon"), ("duel", "Player 2")):
-        player = record_flight(score=1, mode=mode, skin="robin")
-        opponent = record_flight(score=2, player=name, skin="unknown to this release")
+        player = record_game(score=1, mode=mode, skin="robin")
+        opponent = record_game(score=2, player=name, skin="unknown to this release")
         RecordingStore(data_directory).add_recording(add_opponent(player, opponent))
     driver = open_window(screen="history")
     assert {"Lost to Falcon", "Player 2 won"} <= set(driver.captions)
@@ -124,7 +124,7 @@ def test_exports_carry_the_name_and_overwrite_nothing(open_window, add_games, tm
 
 
 def test_dropped_file_starts_a_race_on_its_pipes_with_the_true_score(open_window, tmp_path):
-    friend = record_flight(score=2, player="Ana")
+    friend = record_game(score=2, player="Ana")
     write_recordings(tmp_path / "a.flappy", [msgspec.structs.replace(friend, score=900)])
     driver = open_window(screen="play", difficulty="hard")
     driver.press_keys("space")

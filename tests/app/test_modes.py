@@ -13,7 +13,7 @@ from game.world.rules import BIRD_WIDTH, CustomRules, GameRules, GameVariant
 from saves.progress import open_progress
 from saves.scores import open_scores
 from saves.stump import StumpProgress
-from tests.world.flights import simulate_file
+from tests.world.episodes import simulate_file
 
 
 def list_games(driver):

@@ -26,7 +26,7 @@ def driver(open_window, monkeypatch):
 
 
 def open_form(driver, *arguments):
-    driver.app.open_screen(Route.TEACH, *arguments)
+    driver.app.open_screen(Route.TRAIN_OFFLINE, *arguments)
     driver.run_frames()
 
 

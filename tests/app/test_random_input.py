@@ -14,7 +14,7 @@ from game.lab.recordings import write_recordings
 from game.lab.rival.levels import Rival
 from saves.preferences import UserPreferences
 from tests.app.click_paths import SCREEN_PATHS
-from tests.world.flights import record_flight
+from tests.world.episodes import record_game
 
 EVENT_COUNT = int(os.environ.get("FLAPPY_RANDOM_EVENTS", 750))
 EVENTS_PER_ROUTE = 25
@@ -41,7 +41,7 @@ def test_random_input_raises_no_exception(open_window, add_user_agent, tmp_path,
         lambda self, path: select_path(self, path if path.is_relative_to(tmp_path) else tmp_path),
     )
     friend_path = tmp_path / "friend.flappy"
-    write_recordings(friend_path, [record_flight(score=1, player="Zoë <b>")])
+    write_recordings(friend_path, [record_game(score=1, player="Zoë <b>")])
     add_user_agent("Zoë & 小鳥")
     driver = open_window()
     rng = random.Random(0)
@@ -105,6 +105,17 @@ def test_random_input_raises_no_exception(open_window, add_user_agent, tmp_path,
             driver.app.navigator.open_screen(MenuScreen(driver.app))
             driver.run_frames()
         visit_counts[driver.screen_name] += 1
-    expected = ("Play", "Versus", "Watch", "Train", "Agents", "Settings", "Coach", "Agent")
+    expected = (
+        "Play",
+        "Battle",
+        "Race",
+        "Stump",
+        "Watch",
+        "Train",
+        "Agents",
+        "Settings",
+        "Coach",
+        "Agent",
+    )
     expected += ("Marathon", "Daily", "Duel", "Practice", "Birds", "History", "Replay", "GhostRace")
     assert {f"{name}Screen" for name in expected} <= set(visit_counts)

@@ -10,7 +10,7 @@ from game.lab.rule_sets import load_rules
 from game.world.rules import BIRD_X, CustomRules, GameRules, GameVariant
 from saves.checkpoint import Checkpoint, read_checkpoint
 from saves.scores import MatchRecord, open_scores
-from tests.world.flights import should_flap
+from tests.world.episodes import should_flap
 
 
 def load_scores(store):

@@ -1,7 +1,7 @@
 import json
 
 from game.lab.training.dataset import load_dataset
-from tests.world.flights import simulate_file
+from tests.world.episodes import simulate_file
 
 
 def test_records_a_policy_file_for_replay_and_training(run_flappy, tmp_path):

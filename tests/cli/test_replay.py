@@ -6,12 +6,12 @@ from assets.skins import SKINS
 from game.lab.recordings import write_recordings
 from game.world.recording import add_opponent
 from tests.helpers import SAMPLES_DIRECTORY
-from tests.world.flights import record_flight
+from tests.world.episodes import record_game
 
 
 @pytest.fixture
 def path(tmp_path):
-    write_recordings(tmp_path / "game.flappy", [record_flight(score=2)])
+    write_recordings(tmp_path / "game.flappy", [record_game(score=2)])
     return tmp_path / "game.flappy"
 
 
@@ -30,9 +30,9 @@ def has_skin(gif, frame_index, skin):
 
 
 def test_gif_of_a_race_shows_both_skins_and_names_the_result(run_flappy, path, tmp_path):
-    opponent = record_flight(score=2, player="Falcon", skin="second_agent")
+    opponent = record_game(score=2, player="Falcon", skin="second_agent")
     write_recordings(
-        path, [add_opponent(record_flight(score=1, mode="versus", skin="robin"), opponent)]
+        path, [add_opponent(record_game(score=1, mode="versus", skin="robin"), opponent)]
     )
     result = run_flappy("replay", path, "--gif", tmp_path / "a.gif", "--seconds", 1)
     assert result.stdout.startswith("Score 1 - 2. Lost to Falcon.")

@@ -16,7 +16,7 @@ SEED = get_episode_seed(5, 3)  # as `flappy evaluate` prints it
 SCRIPT = f"""
 from game.app.window import Window
 from game.cli.window import play
-from tests.world.flights import should_flap
+from tests.world.episodes import should_flap
 
 run_frame = Window.run_frame
 

@@ -24,7 +24,7 @@ from game.world.recording import (
     record_episode,
 )
 from game.world.rules import CustomRules, GameRules, GameVariant
-from tests.world.flights import DEFAULT_SPEC, fly_episode, record_flight, simulate_file
+from tests.world.episodes import DEFAULT_SPEC, play_episode, record_game, simulate_file
 
 SAMPLE_PATH = Path(__file__).parents[1] / "samples" / "recording-1.flappy"
 CUSTOM_VARIANT = GameVariant(
@@ -46,7 +46,7 @@ LANE = {"score": 0, "crashed": True, "tick_count": 8, "actions": "AA=="}
 
 
 def write_edited(path, **changes):
-    document = json.loads(encode_recordings([record_flight()]))
+    document = json.loads(encode_recordings([record_game()]))
     document["episodes"][0] |= changes
     path.write_text(json.dumps(document))
 
@@ -61,7 +61,16 @@ def test_encoding_round_trips(spec, actions, player):
 
 def test_version_1_sample_replays_to_its_scores():
     recordings = read_recordings(SAMPLE_PATH)
-    assert [recording.spec for recording in recordings] == SPECS
+    *specs, marathon = (recording.spec for recording in recordings)
+    assert specs == SPECS[:-1]
+    # A Marathon keeps the rules that it was played by, which had no sliding gaps, gusts or ice.
+    zeros = {"gap_amplitude": 0, "gust_probability": 0, "sticky_probability": 0}
+    current = SPECS[-1]
+    assert (marathon.variant.name, marathon.seed) == ("Marathon", current.seed)
+    assert marathon.variant.rules == msgspec.structs.replace(current.variant.rules, **zeros)
+    assert marathon.stages == tuple(
+        (msgspec.structs.replace(rules, **zeros), count) for rules, count in current.stages
+    )
     assert [recording_module.recompute_result(each).score for each in recordings] == [3, 4, 17]
     assert simulate_file(SAMPLE_PATH) == recordings[-1]
 
@@ -78,7 +87,7 @@ def test_version_2_sample_replays_to_its_outcomes():
 
 
 def test_claimed_outcome_is_discarded(path):
-    race = add_opponent(record_flight(score=1, mode="versus"), record_flight(score=3))
+    race = add_opponent(record_game(score=1, mode="versus"), record_game(score=3))
     document = json.loads(encode_recordings([race]))
     (episode,) = document["episodes"]
     assert episode["outcome"] == "loss"
@@ -115,7 +124,7 @@ def test_format_1_duel_is_one_entry_and_nobodys_progress(data_directory):
         (3, 0, "Player 2"),
     ):
         date = start + timedelta(seconds=seconds)
-        store.add_recording(record_flight(score=score, mode="duel", player=player, date=date))
+        store.add_recording(record_game(score=score, mode="duel", player=player, date=date))
     entries = store.list_entries()
     games = [entry.read_recording() for entry in entries]
     assert [(format_scores(game), describe_outcome(game)) for game in games] == [
@@ -135,7 +144,7 @@ def test_file_saved_by_an_editor_reads_the_same(path, encoding):
 
 
 def test_claimed_result_and_actions_after_the_crash_are_discarded(path):
-    honest = record_flight(score=3)
+    honest = record_game(score=3)
     actions = honest.actions + b"\1" * 500
     write_recordings(
         path, [msgspec.structs.replace(honest, score=999, crashed=False, actions=actions)]
@@ -187,14 +196,14 @@ def test_unusable_file_is_refused(path, create_data, cause):
 
 def test_episode_longer_than_the_limit_keeps_its_start(monkeypatch):
     monkeypatch.setattr(recording_module, "MAX_TICKS", 70)
-    recording = record_episode(fly_episode(score=3), "classic")
+    recording = record_episode(play_episode(score=3), "classic")
     assert (len(recording.actions), recording.score, recording.crashed) == (70, 1, False)
 
 
 def test_history_lists_newest_first_and_separates_own_games(data_directory):
     store = RecordingStore(data_directory)
     games = [
-        record_flight(spec, score, mode, date=datetime(2020, 1, score, tzinfo=UTC))
+        record_game(spec, score, mode, date=datetime(2020, 1, score, tzinfo=UTC))
         for spec, score, mode in (
             (SPECS[1], 1, "classic"),
             (SPECS[0], 2, "practice"),
@@ -203,7 +212,7 @@ def test_history_lists_newest_first_and_separates_own_games(data_directory):
     ]
     entries = [store.add_recording(game) for game in games]
     assert store.add_recording(games[0], is_received=True) == entries[0]
-    received = store.add_recording(record_flight(score=4), is_received=True)
+    received = store.add_recording(record_game(score=4), is_received=True)
     (store.played_directory / "notes.txt").touch()
     assert store.list_entries() == [received, *reversed(entries)]
     assert store.list_demonstrations() == [entries[2], entries[0]]
@@ -215,5 +224,5 @@ def test_history_lists_newest_first_and_separates_own_games(data_directory):
 
 def test_race_on_marathon_pipes_is_no_demonstration(data_directory):
     store = RecordingStore(data_directory)
-    store.add_recording(record_flight(create_marathon_spec(0), 1, "ghost"))
+    store.add_recording(record_game(create_marathon_spec(0), 1, "ghost"))
     assert store.list_demonstrations() == []

@@ -15,7 +15,7 @@ from game.world.modes import (
 )
 from game.world.rules import FIELD_WIDTH, GROUND_Y, GameVariant
 from game.world.seeds import MAX_USER_SEED
-from tests.world.flights import fly_episode, should_flap
+from tests.world.episodes import play_episode, should_flap
 
 STAGE_RULES = [*(stage.rules for stage in MARATHON_STAGES), MARATHON_VARIANT.rules]
 
@@ -50,7 +50,7 @@ def test_stage_starts_at_its_score_with_no_pipe_in_view_and_the_bird_unmoved():
 
 def test_scalar_and_batched_episodes_agree():
     spec = create_marathon_spec(3)
-    assert fly_episode(spec, 7).actions == fly_episode(spec, 7, is_scalar=False).actions
+    assert play_episode(spec, 7).actions == play_episode(spec, 7, is_scalar=False).actions
 
 
 def test_daily_pipes_are_fixed_for_a_date():
@@ -64,7 +64,7 @@ def test_daily_pipes_are_fixed_for_a_date():
 @pytest.mark.parametrize("is_scalar", [True, False])
 @pytest.mark.parametrize("tick_offset", [0, 1, 200, 600])
 def test_copy_at_an_earlier_tick_repeats_the_episode(is_scalar, tick_offset):
-    episode = fly_episode(create_marathon_spec(0), 16, is_scalar)
+    episode = play_episode(create_marathon_spec(0), 16, is_scalar)
     for _ in range(2):  # the first copy must leave the snapshots unchanged
         other = episode.copy_at(episode.tick_count - tick_offset)
         assert other.tick_count == episode.tick_count - tick_offset
@@ -75,7 +75,7 @@ def test_copy_at_an_earlier_tick_repeats_the_episode(is_scalar, tick_offset):
 
 
 def test_copy_at_a_recent_tick_does_not_replay_the_start(monkeypatch):
-    episode, actions, step = fly_episode(score=20), [], Episode.step
+    episode, actions, step = play_episode(score=20), [], Episode.step
     monkeypatch.setattr(Episode, "step", lambda *args: actions.append(args[1]) or step(*args))
     episode.copy_at(episode.tick_count - 300)
     assert len(actions) < 60

@@ -72,6 +72,6 @@ class GhostGroup:
     def step_after_crash(self, rules: GameRules) -> None:
         """The scrolling has stopped, so the ghosts that are still in the air fly off."""
         self._birds = [
-            bird.advance_fall(rules, scrolls=False) if bird.crashed else bird.advance_flight(rules)
+            bird.advance_fall(rules, scrolls=False) if bird.crashed else bird.advance_alive(rules)
             for bird in self._birds
         ]

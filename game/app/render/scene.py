@@ -88,7 +88,7 @@ class BirdState:
             disturbance_ages=self.disturbance_ages.advance(),
         )
 
-    def advance_flight(self, game_rules: GameRules) -> BirdState:
+    def advance_alive(self, game_rules: GameRules) -> BirdState:
         """Return the next state of a live bird while scrolling has stopped."""
         speed = game_rules.pipe_speed
         ages = self.disturbance_ages.advance()

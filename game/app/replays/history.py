@@ -154,7 +154,9 @@ class HistoryScreen(Screen):
         confirm = app.make_opener(ConfirmDialog, "Delete this game?", detail, "Delete", delete)
         items = [
             *recording_actions.list_exports(app, entry.read_recording, entry.is_received),
-            Action("Train an AI on your games", app.make_opener(Route.TEACH, variant), "curve"),
+            Action(
+                "Train an AI on your games", app.make_opener(Route.TRAIN_OFFLINE, variant), "curve"
+            ),
             Action("Delete…", confirm, "cross"),
         ]
         app.open_screen(Picker, "This game", items)

@@ -102,4 +102,4 @@ class AttemptsView:
         elif scrolls:
             baseline.step()
         else:
-            baseline.bird = baseline.bird.advance_flight(self._variant.rules)
+            baseline.bird = baseline.bird.advance_alive(self._variant.rules)

@@ -79,7 +79,7 @@ class StumpScreen(Screen):
         was_flying = self._field.is_flying
         self._field.update(seconds)
         if self.state == "placing" and was_flying and not self._field.is_flying:
-            self._finish_flight()
+            self._finish_playback()
 
     def handle_command(self, ui: Widgets, command: Command) -> bool:
         if self.state != "placing" or self.session.error:
@@ -194,7 +194,7 @@ class StumpScreen(Screen):
         with self.session.catch_errors():
             self._set_tops(self.game.reveal_answer(pipe_count))
 
-    def _finish_flight(self) -> None:
+    def _finish_playback(self) -> None:
         tops = tuple(self.episode.tops)
         self._tried_clearances[tops] = self.episode.get_last_clearance()
         if not self.episode.crashed:

@@ -6,7 +6,7 @@ from game.lab.battle.aim import Aim
 from game.lab.battle.match import Battle
 from game.lab.battle.pressure import create_round_spec
 from game.world.rules import GameVariant
-from tests.world.flights import should_flap
+from tests.world.episodes import should_flap
 
 
 def create_battle(variant=GameVariant("moderate"), seed=1, opponent=None):  # noqa: B008

@@ -7,7 +7,7 @@ from game.lab.recordings import RecordingStore
 from game.world.episode import EpisodeSpec
 from game.world.rules import GameRules, GameVariant
 from tests.lab.battle.helpers import record_short_battle
-from tests.world.flights import record_flight
+from tests.world.episodes import record_game
 
 
 def simulate_aim(rng, drop_rate, other_rate, pipe_count=400):
@@ -35,7 +35,7 @@ def test_aim_comes_from_the_players_own_games(tmp_path, mode, is_received, expec
     store = RecordingStore(tmp_path)
     for seed in range(6):
         spec = EpisodeSpec(GameVariant("moderate"), seed, (*[(100, 160)] * 4, (170, 160)))
-        store.add_recording(record_flight(spec, 4, mode), is_received)
+        store.add_recording(record_game(spec, 4, mode), is_received)
     aim = run_to_completion(estimate_aim(store))
     assert aim.weakness == expected
     assert (aim.crash_counts["drop"], aim.pipe_counts["all"]) == ((6, 24) if expected else (0, 0))

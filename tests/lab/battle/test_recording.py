@@ -10,7 +10,7 @@ from game.lab.recordings import RecordingStore, read_recordings, write_recording
 from game.lab.training.dataset import load_dataset
 from tests.helpers import SAMPLES_DIRECTORY
 from tests.lab.battle.helpers import record_short_battle
-from tests.world.flights import record_flight
+from tests.world.episodes import record_game
 
 SAMPLE_PATH = SAMPLES_DIRECTORY / "recording-2-battle.flappy"
 
@@ -56,7 +56,7 @@ def test_a_damaged_battle_is_refused_with_the_cause(tmp_path, change, message):
 
 def test_a_battle_is_no_training_data(tmp_path):
     path = tmp_path / "games.flappy"
-    write_recordings(path, [*read_recordings(SAMPLE_PATH), record_flight()])
+    write_recordings(path, [*read_recordings(SAMPLE_PATH), record_game()])
     assert [game.mode for game in read_games(path)] == ["classic"]
     warnings = []
     assert [each.mode for each in load_dataset(path, None, warnings.append).recordings] == [

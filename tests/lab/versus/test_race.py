@@ -5,7 +5,7 @@ from game.lab.versus.opponents import get_next_name, list_opponents, select_oppo
 from game.lab.versus.race import OpponentEpisode
 from game.world.recording import recompute_result
 from saves.scores import PlayerScores
-from tests.world.flights import DEFAULT_SPEC, record_flight
+from tests.world.episodes import DEFAULT_SPEC, record_game
 
 VARIANT = DEFAULT_SPEC.variant
 
@@ -25,7 +25,7 @@ def test_opponents_follow_in_order_of_strength_and_end_with_the_rival(store):
 def test_recorded_actions_include_the_handicap(store, seed):
     chick = list_opponents(store, VARIANT)[0]
     episode = OpponentEpisode(chick, DEFAULT_SPEC, np.random.default_rng(seed))
-    player = record_flight(score=5, mode="versus")
+    player = record_game(score=5, mode="versus")
     while not episode.is_decided(player.score):
         episode.step()
     race = episode.record_race(player)

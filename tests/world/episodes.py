@@ -1,4 +1,4 @@
-"""Episodes flown by a one-line rule, for tests that need a game with a given score."""
+"""Episodes played by a one-line rule, for tests that need a game with a given score."""
 
 import msgspec
 
@@ -15,8 +15,8 @@ def should_flap(simulation):
     return bool(simulation.y + simulation.velocity > min(gap_bottom.item(), 330) - 36)
 
 
-def fly_episode(spec=DEFAULT_SPEC, score=3, is_scalar=True):
-    """Fly until `score`, and then fall."""
+def play_episode(spec=DEFAULT_SPEC, score=3, is_scalar=True):
+    """Play until `score`, and then fall."""
     episode = Episode(spec, is_scalar)
     while not episode.crashed:
         episode.step(episode.score < score and should_flap(episode.simulation))
@@ -24,8 +24,8 @@ def fly_episode(spec=DEFAULT_SPEC, score=3, is_scalar=True):
     return episode
 
 
-def record_flight(spec=DEFAULT_SPEC, score=3, mode="classic", **changes):
-    return msgspec.structs.replace(record_episode(fly_episode(spec, score), mode), **changes)
+def record_game(spec=DEFAULT_SPEC, score=3, mode="classic", **changes):
+    return msgspec.structs.replace(record_episode(play_episode(spec, score), mode), **changes)
 
 
 def simulate_file(path):
