@@ -6,6 +6,7 @@ no sandbox: the file has all of the user's permissions.
 
 import hashlib
 import json
+import pickle
 import re
 import subprocess
 import sys
@@ -41,33 +42,49 @@ class PolicyError(FlappyLabError):
     """A user's policy failed. For a file, the message starts with its path and the line."""
 
 
-class PolicyFile(BasePolicy):
+class CodeFile:
     """Runs the file at `path`. After a failure, every later call raises the same PolicyError."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(
+        self,
+        path: Path,
+        *,
+        load_timeout_seconds: float | None = None,
+        working_directory: Path | None = None,
+        is_output_visible: bool = True,
+    ) -> None:
         self.path = path
-        self.reference = str(path)
-        self.name = derive_name(path.with_name(path.stem))
         self._absolute_path = str(path.absolute())
         self._source = _read_source(path)
-        self.source_digest = hashlib.sha256(self._source.encode()).hexdigest()
+        self._load_timeout_seconds = load_timeout_seconds or LOAD_TIMEOUT_SECONDS
+        self._working_directory = working_directory
+        self._is_output_visible = is_output_visible
         self._error_message = ""
         self._start_process()
 
-    def select_actions(self, observations: NDArray[Any]) -> Actions:
-        dtype = np.uint8 if isinstance(self.observation_spec, View) else np.float32
-        observations = self.check_observations(observations).astype(dtype, copy=False)
-        if self._error_message:
-            raise PolicyError(self._error_message)
-        if not self._finalizer.alive:
-            self._start_process()
-        request = {"shape": observations.shape, "dtype": observations.dtype.str}
-        reply = self._send_request(request, CALL_TIMEOUT_SECONDS, observations.tobytes())
-        return np.array(reply["actions"], np.intp)
+    def call_function(self, name: str, *arguments: Any) -> tuple[Any, list[Any]]:
+        """Return the result, and `arguments` as the call left them, with arrays as lists.
+
+        After a call of a class, `instance.METHOD` is a `name` of the object that it returned.
+        """
+        self._ensure_process()
+        payload = pickle.dumps(arguments)
+        reply = self._send_request({"function": name}, CALL_TIMEOUT_SECONDS, payload)
+        return reply["result"], reply["arguments"]
+
+    def kill(self) -> None:
+        """Make a pending call fail. Unlike `close`, another thread may call this."""
+        self._process.kill()
 
     def close(self) -> None:
         """End the process, as garbage collection also does. A later call starts another."""
         self._finalizer()
+
+    def _ensure_process(self) -> None:
+        if self._error_message:
+            raise PolicyError(self._error_message)
+        if not self._finalizer.alive:
+            self._start_process()
 
     def _start_process(self) -> None:
         # Not `multiprocessing`, which would run a script without a main guard again.
@@ -75,19 +92,15 @@ class PolicyFile(BasePolicy):
             [sys.executable, "-P", "-B", worker.__file__],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
+            stderr=None if self._is_output_visible else subprocess.DEVNULL,
+            cwd=self._working_directory,
             start_new_session=True,  # so that the terminal's Ctrl-C and Ctrl-Z do not reach it
         )
         self._finalizer = weakref.finalize(self, _kill_process, self._process)
-        request = {
-            "path": self._absolute_path,
-            "source": self._source,
-            "observation_kinds": list(OBSERVATION_SPECS),
-        }
-        reply = self._send_request(request, LOAD_TIMEOUT_SECONDS)
-        try:
-            self.observation_spec = msgspec.convert(reply["observation"], ObservationSpec)
-        except msgspec.ValidationError as error:
-            self._raise_error(f"its OBSERVATION is invalid: {error}", None)
+        self._load_source({"path": self._absolute_path, "source": self._source})
+
+    def _load_source(self, request: dict[str, Any]) -> None:
+        self._send_request(request, self._load_timeout_seconds)
 
     def _send_request(
         self, request: dict[str, Any], timeout_seconds: float, payload: bytes = b""
@@ -135,6 +148,31 @@ class PolicyFile(BasePolicy):
         message = "".join(character if character.isprintable() else " " for character in message)
         self._error_message = f"{location}: {textwrap.shorten(message, _MAX_MESSAGE_LENGTH)}"
         raise PolicyError(self._error_message)
+
+
+class PolicyFile(CodeFile, BasePolicy):
+    def __init__(self, path: Path, **options: Any) -> None:
+        """`options` are those of `CodeFile`."""
+        self.reference = str(path)
+        self.name = derive_name(path.with_name(path.stem))
+        super().__init__(path, **options)
+        self.source_digest = hashlib.sha256(self._source.encode()).hexdigest()
+
+    def select_actions(self, observations: NDArray[Any]) -> Actions:
+        dtype = np.uint8 if isinstance(self.observation_spec, View) else np.float32
+        observations = self.check_observations(observations).astype(dtype, copy=False)
+        self._ensure_process()
+        request = {"shape": observations.shape, "dtype": observations.dtype.str}
+        reply = self._send_request(request, CALL_TIMEOUT_SECONDS, observations.tobytes())
+        return np.array(reply["actions"], np.intp)
+
+    def _load_source(self, request: dict[str, Any]) -> None:
+        request |= {"observation_kinds": list(OBSERVATION_SPECS)}
+        reply = self._send_request(request, self._load_timeout_seconds)
+        try:
+            self.observation_spec = msgspec.convert(reply["observation"], ObservationSpec)
+        except msgspec.ValidationError as error:
+            self._raise_error(f"its OBSERVATION is invalid: {error}", None)
 
 
 def _read_source(path: Path) -> str:

@@ -1,6 +1,7 @@
 """The process that runs one policy file. It is started by path, and imports nothing of the game.
 
-A request is a JSON line, followed by an array's bytes if it has a `shape`. A reply is a JSON line.
+A request is a JSON line, followed by an array's bytes if it has a `shape`, or by pickled arguments
+if it has a `function`. A reply is a JSON line.
 On a timeout or a fatal error, `faulthandler` writes a stack trace in place of the reply, and exits.
 It does so on every system, and even while native code holds the GIL.
 """
@@ -8,6 +9,7 @@ It does so on every system, and even while native code holds the GIL.
 import faulthandler
 import json
 import os
+import pickle
 import reprlib
 import signal
 import sys
@@ -57,11 +59,16 @@ def convert_actions(values: Any, observation_count: int) -> NDArray[np.intp]:
     )
 
 
+def _encode_value(value: Any) -> Any:
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else reprlib.repr(value)
+
+
 class PolicyServer:
     def __init__(self, requests: BufferedReader, replies: BinaryIO) -> None:
         self._requests = requests
         self._replies = replies
         self._module = ModuleType(MODULE_NAME)
+        self._instance: object = None  # of the class that was last called
         self._path = self._source = ""
         self._timeout_seconds = self._armed_time = 0.0
         self._last_return: tuple[CodeType, int] | None = None  # with its instruction offset
@@ -72,7 +79,12 @@ class PolicyServer:
             request = json.loads(line)
             self._timeout_seconds = request["timeout_seconds"]
             try:
-                reply = self._select_actions(request) if "shape" in request else self._load(request)
+                if "function" in request:
+                    reply = self._call_function(request["function"])
+                elif "shape" in request:
+                    reply = self._select_actions(request)
+                else:
+                    reply = self._load(request)
             except BaseException as error:  # includes SystemExit
                 reply = self._describe_error(error)
             faulthandler.cancel_dump_traceback_later()
@@ -92,6 +104,8 @@ class PolicyServer:
         sys.path.append(str(Path(self._path).parent))
         self._arm_timeout()
         exec(compile(self._source, self._path, "exec"), vars(self._module))
+        if "observation_kinds" not in request:  # it is not a policy
+            return {}
 
         self._is_batched = hasattr(self._module, "select_actions")
         name = "select_actions" if self._is_batched else "select_action"
@@ -141,6 +155,20 @@ class PolicyServer:
             if time.monotonic() - self._armed_time > _REARM_INTERVAL_SECONDS:
                 self._arm_timeout()
         return {"actions": action_list}
+
+    def _call_function(self, name: str) -> dict[str, Any]:
+        arguments = pickle.load(self._requests)
+        self._arm_timeout()
+        owner_name, _, name = name.rpartition(".")
+        function = getattr(self._instance if owner_name else self._module, name, None)
+        if not callable(function):
+            raise PolicyInterfaceError(f"it must define {name}", name)
+        result = function(*arguments)
+        if isinstance(function, type):
+            self._instance, result = result, None
+        # Converted here, so that a value that JSON cannot hold is reported as the file's error.
+        text = json.dumps({"result": result, "arguments": arguments}, default=_encode_value)
+        return dict(json.loads(text))
 
     def _describe_error(self, error: BaseException) -> dict[str, Any]:
         if isinstance(error, PolicyInterfaceError):
