@@ -11,6 +11,7 @@ from ai import losses, tf_network
 from ai.actor import Actor, AnyVectorEnv, Array
 from ai.config import DQNConfig
 from ai.network import FloatArray, QNetworkSpec, Weights, check_shapes, to_channels_last
+from ai.plugins import LossFunction, PluginError
 from ai.policy import Actions, select_greedy_actions
 from ai.replay_buffer import ReplayBuffer, TransitionBatch
 from ai.schedules import compute_dqn_learning_rate
@@ -37,6 +38,8 @@ class DQN:
         if self.is_learning:
             batch = self.replay_buffer.sample(actor.config.batch_size, actor.rng)
             q_values = self.learner.update(batch, actor.step_count, actor.observations)
+            if hasattr(self.replay_buffer, "update_priorities"):  # only a user's buffer has it
+                self.replay_buffer.update_priorities(self.learner.compute_td_errors(batch))
         else:
             q_values = self.learner.compute_q_values(actor.observations)
         actor.collect_transitions(q_values, self.replay_buffer)
@@ -79,8 +82,12 @@ class DQNLearner:
         config: DQNConfig,
         spec: QNetworkSpec,
         weights: Weights,
+        loss_function: LossFunction | None = None,
     ) -> None:
+        """`loss_function` replaces the built-in target and loss."""
         self._config = config
+        self._loss_function = loss_function
+        self._batch_class = TransitionBatch
         self._compute_bootstrap = losses.BOOTSTRAP_FUNCTIONS[algorithm]
         self._value_range = spec.value_range
         self._forward = partial(tf_network.compute_outputs, spec)
@@ -96,6 +103,7 @@ class DQNLearner:
             updates_target: tf_network.CompiledFunction(partial(self._update, updates_target))
             for updates_target in (False, True)
         }
+        self._compiled_td_errors = tf_network.CompiledFunction(self._compute_td_errors)
         self._losses: list[float] = []
 
     def compute_q_values(self, observations: Array) -> FloatArray:
@@ -109,15 +117,12 @@ class DQNLearner:
         TensorFlow call saves its overhead, and uses a second core.
         """
         config = self._config
-        batch = batch._replace(
-            observations=to_channels_last(batch.observations),
-            next_observations=to_channels_last(batch.next_observations),
-        )
+        self._batch_class = type(batch)  # a user's buffer can add fields for a user's loss
         learning_rate = np.float32(compute_dqn_learning_rate(config, step_count))
         updates_target = step_count // config.num_envs % config.target_update_period == 0
         try:
             q_values, loss = self._compiled_updates[updates_target](
-                to_channels_last(observations), learning_rate, *batch
+                to_channels_last(observations), learning_rate, *_move_channels_last(batch)
             )
         except tf.errors.ResourceExhaustedError as error:
             raise MemoryError(f"an update with batch_size={config.batch_size}") from error
@@ -125,6 +130,11 @@ class DQNLearner:
         if not math.isfinite(self._losses[-1]):
             raise FloatingPointError(f"the loss is {self._losses[-1]}")
         return np.asarray(q_values)
+
+    def compute_td_errors(self, batch: TransitionBatch) -> FloatArray:
+        """Return each transition's TD target minus its online Q-value."""
+        arrays = _move_channels_last(batch)[: len(TransitionBatch._fields)]
+        return np.asarray(self._compiled_td_errors(*arrays))
 
     def _update(
         self,
@@ -135,24 +145,30 @@ class DQNLearner:
     ) -> tuple[tf.Tensor, tf.Tensor]:
         q_values = self._forward(self._online, observations)
         with tf.GradientTape() as tape:
-            loss = self._compute_loss(TransitionBatch(*batch))
-        self._optimizer.apply_gradients(tape.gradient(loss, self._online), learning_rate)
+            compute_loss = self._call_loss_function if self._loss_function else self._compute_loss
+            loss = compute_loss(self._batch_class(*batch))
+        gradients = tape.gradient(loss, self._online)
+        if any(gradient is None for gradient in gradients.values()):
+            raise PluginError("the result of loss_function does not depend on the online network")
+        self._optimizer.apply_gradients(gradients, learning_rate)
         if updates_target:
             tf_network.apply_polyak_update(self._target, self._online, self._config.tau)
         tf_network.apply_polyak_update(self._average, self._online, self._config.ema_rate)
         return q_values, loss
 
-    def _compute_loss(self, batch: TransitionBatch) -> tf.Tensor:
-        config, value_range = self._config, self._value_range
-        forward = partial(self._forward, shard_count=config.batch_shard_count)
+    def _compute_td_target(self, batch: TransitionBatch) -> tf.Tensor:
+        forward = partial(self._forward, shard_count=self._config.batch_shard_count)
         # TensorFlow prunes a forward pass whose result is unused.
         bootstrap = self._compute_bootstrap(
             online_q_values=forward(self._online, batch.next_observations),
             target_q_values=forward(self._target, batch.next_observations),
         )
-        if value_range:
-            bootstrap = losses.convert_logits_to_values(bootstrap, value_range)
-        td_target = losses.compute_td_target(batch.rewards, batch.discounts, bootstrap)
+        return losses.compute_td_target(batch.rewards, batch.discounts, self._to_values(bootstrap))
+
+    def _compute_loss(self, batch: TransitionBatch) -> tf.Tensor:
+        config, value_range = self._config, self._value_range
+        forward = partial(self._forward, shard_count=config.batch_shard_count)
+        td_target = self._compute_td_target(batch)
         penalty = 0.0
         if config.action_gap_scale:
             penalty = losses.compute_action_gap_penalty(
@@ -167,6 +183,27 @@ class DQNLearner:
         if config.loss == "huber":
             return losses.compute_huber_loss(outputs, td_target - penalty)
         return losses.compute_squared_error(outputs, td_target - penalty)
+
+    def _call_loss_function(self, batch: TransitionBatch) -> tf.Tensor:
+        assert self._loss_function
+        loss = self._loss_function(
+            batch,
+            lambda observations: self._to_values(self._forward(self._online, observations)),
+            lambda observations: self._to_values(self._forward(self._target, observations)),
+        )
+        if not (tf.is_tensor(loss) and loss.shape == ()):
+            found = f"one of shape {loss.shape}" if tf.is_tensor(loss) else type(loss).__name__
+            raise PluginError(f"loss_function must return a scalar TensorFlow tensor, not {found}")
+        return loss
+
+    def _compute_td_errors(self, *tensors: tf.Tensor) -> tf.Tensor:
+        batch = TransitionBatch(*tensors)
+        q_values = self._to_values(self._forward(self._online, batch.observations))
+        return self._compute_td_target(batch) - losses.gather_q_values(q_values, batch.actions)
+
+    def _to_values(self, outputs: tf.Tensor) -> tf.Tensor:
+        value_range = self._value_range
+        return losses.convert_logits_to_values(outputs, value_range) if value_range else outputs
 
     def pop_mean_loss(self) -> float:
         """Return the mean loss since the last call, or 0 if there was no update."""
@@ -196,3 +233,10 @@ class DQNLearner:
             "second_moment": self._optimizer.second_moment,
             "beta_powers": {"beta_powers": self._optimizer.beta_powers},
         }
+
+
+def _move_channels_last(batch: TransitionBatch) -> TransitionBatch:
+    return batch._replace(
+        observations=to_channels_last(batch.observations),
+        next_observations=to_channels_last(batch.next_observations),
+    )

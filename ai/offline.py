@@ -14,6 +14,7 @@ from ai import losses
 from ai.config import DQNConfig
 from ai.dqn import DQNLearner
 from ai.network import QNetworkSpec, Weights
+from ai.plugins import LossFunction
 from ai.replay_buffer import FixedReplayBuffer, TransitionBatch
 
 
@@ -74,9 +75,10 @@ def create_offline_learner(
     config: DQNConfig,
     spec: QNetworkSpec,
     weights: Weights,
+    loss_function: LossFunction | None = None,
 ) -> DQNLearner:
     if algorithm == "cloning":
-        return CloningLearner("ddqn", config, spec, weights)
+        return CloningLearner("ddqn", config, spec, weights, loss_function)
     if algorithm == "cql":
-        return ConservativeQLearner("ddqn", config, spec, weights)
-    return DQNLearner(algorithm, config, spec, weights)
+        return ConservativeQLearner("ddqn", config, spec, weights, loss_function)
+    return DQNLearner(algorithm, config, spec, weights, loss_function)

@@ -10,6 +10,10 @@ from tqdm import tqdm
 tqdm.set_lock(RLock())
 
 
+def is_in_notebook() -> bool:
+    return "ipykernel" in sys.modules
+
+
 def print_error(line: str) -> None:
     tqdm.write(line, file=sys.stderr)
 
@@ -18,7 +22,7 @@ def create_progress_bar(
     description: str, time_format: str = "{elapsed}<{remaining}", is_visible: bool = True
 ) -> tqdm[Any]:
     """Return a bar that counts from 0 to 1. In a log file it is redrawn less often."""
-    is_interactive = sys.stderr.isatty() or "ipykernel" in sys.modules
+    is_interactive = sys.stderr.isatty() or is_in_notebook()
     return tqdm(
         desc=description,
         total=1,

@@ -40,7 +40,7 @@ class CheckpointMetrics(msgspec.Struct, frozen=True, kw_only=True):
     seconds: NonNegative
     episode_count: Count = msgspec.field(name="games")  # of training
     epsilon: NonNegative
-    loss: NonNegative
+    loss: Finite  # a user's loss function can be negative
     # The rest comes from validation episodes, which are greedy.
     total_score: Count = msgspec.field(name="pipes")
     crash_count: Count = msgspec.field(name="crashes")
@@ -95,8 +95,10 @@ class CheckpointMetadata(msgspec.Struct, frozen=True, kw_only=True):
     dataset: DatasetSummary | None = None  # if this run learned from recordings alone
     # Besides the algorithm, the rules, the preset, the seed and the steps.
     overrides: Annotated[tuple[Override, ...], msgspec.Meta(max_length=200)] = ()
+    # The user's own code that trained it: a name for each argument of `api.train` that gave some.
+    plugins: Annotated[dict[Text, Text], msgspec.Meta(max_length=10)] = {}
     description: Text = msgspec.field(name="label")
-    command: Annotated[str, msgspec.Meta(max_length=10_000)]  # which reproduces the run
+    command: Annotated[str, msgspec.Meta(max_length=10_000)]  # with `plugins`, a shell comment
     curve: tuple[CheckpointMetrics, ...] = ()  # of the whole run, so it can pass `step_count`
 
     @property

@@ -1,12 +1,14 @@
 """`train`, and the progress bar that it shares with `flappy train`."""
 
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, nullcontext
 from typing import Any
 
 import numpy as np
 from tqdm import tqdm
 
+from ai.plugins import LossFunction, Plugins
+from ai.replay_buffer import ReplayBuffer
 from game.api.arguments import (
     PathArgument,
     RulesArgument,
@@ -19,8 +21,12 @@ from game.lab.agent import Agent, load_agent
 from game.lab.evaluation.metrics import format_pipes_per_crash
 from game.lab.training.options import TrainingOptions
 from game.lab.training.session import TrainingProgress, TrainingSession, open_session
-from game.progress import create_progress_bar, print_error, update_progress_bar
+from game.progress import create_progress_bar, is_in_notebook, print_error, update_progress_bar
+from saves.agent_store import AgentStore
 from saves.checkpoint import CheckpointMetrics
+from saves.names import MAX_NAME_LENGTH, get_name_key
+
+_BACKUP_SUFFIX = "-old"
 
 
 def train(
@@ -28,13 +34,20 @@ def train(
     *,
     rules: RulesArgument | None = None,
     from_: PathArgument | Agent | None = None,
+    loss_function: LossFunction | None = None,
+    replay_buffer_class: Callable[..., ReplayBuffer] | None = None,
+    overwrite: bool = False,
     progress: bool = True,
     **options: Any,
 ) -> Agent:
     """Train an agent, keep it as `name`, and return its best checkpoint.
 
     `options` are those of `flappy train`, with underscores. KeyboardInterrupt saves the run first,
-    so that `resume=True` continues it.
+    so that `resume=True` continues it. `loss_function` and `replay_buffer_class` replace those
+    parts of DQN.
+
+    With `overwrite`, an existing agent called `name` is deleted once the new run has ended.
+    Without it, a notebook renames that agent, so that a cell can run again.
     """
     options = {
         key: value.item() if isinstance(value, np.generic) else value
@@ -46,13 +59,41 @@ def train(
         options["initial_agent"] = convert_reference(initial_agent)
     store = open_store()
     training_options = TrainingOptions(name, custom_rules=convert_rules(rules), **options)
-    with open_session(store, training_options) as session:
-        result = run_session(session, is_progress_visible=progress)
-    if result.has_diverged:
-        raise FlappyLabError(result.diagnosis)
+    plugins = Plugins(loss_function, replay_buffer_class)
+    if not isinstance(overwrite, bool):
+        raise FlappyLabError(f"overwrite must be True or False, not {overwrite!r:.80}.")
+    if overwrite and training_options.resume:
+        raise FlappyLabError("overwrite=True starts a new run, so it cannot go with resume=True.")
+    needs_existing_agent = training_options.resume or (
+        get_name_key(training_options.initial_agent or "") == get_name_key(name)
+    )
+    replaces = (
+        (overwrite or is_in_notebook()) and store.has_agent(name) and not needs_existing_agent
+    )
+    with _back_up_agent(store, name, overwrite) if replaces else nullcontext():
+        with open_session(store, training_options, plugins=plugins) as session:
+            result = run_session(session, is_progress_visible=progress)
+        if result.has_diverged:
+            raise FlappyLabError(result.diagnosis)
     for warning in filter(None, (*result.warnings, result.diagnosis)):
         print_error(warning)
     return load_agent(store, result.name)
+
+
+@contextmanager
+def _back_up_agent(store: AgentStore, name: str, deletes_on_success: bool) -> Iterator[None]:
+    """Rename the agent `name`. If the block saves no agent under that name, undo the rename."""
+    stem = name.strip()[: MAX_NAME_LENGTH - len(_BACKUP_SUFFIX)] + _BACKUP_SUFFIX
+    backup_name = store.rename_agent(name, store.find_unused_name(stem))
+    try:
+        yield
+        if deletes_on_success:
+            store.delete_agent(backup_name)
+    finally:
+        if not store.has_agent(name):
+            store.rename_agent(backup_name, name)
+        elif store.has_agent(backup_name):
+            print_error(f"The earlier {name!r} is kept as {backup_name!r}.")
 
 
 def run_session(

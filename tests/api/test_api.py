@@ -71,7 +71,7 @@ def test_train_takes_every_option_of_the_command(monkeypatch):
     class Reached(Exception):  # noqa: N818
         pass
 
-    def stop(*_):
+    def stop(*_, **__):
         raise Reached
 
     monkeypatch.setattr("game.api.training.open_session", stop)

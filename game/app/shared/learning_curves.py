@@ -35,7 +35,7 @@ def build_chart(
     series = []
     for name, points in runs.items():
         # The loss is 0 before learning starts, which a logarithmic axis cannot show.
-        plotted_points = [point for point in points if metric != "loss" or point.loss]
+        plotted_points = [point for point in points if metric != "loss" or point.loss > 0]
         values = [_get_value(point, metric) for point in plotted_points]
         steps = [point.step_count / steps_per_unit for point in plotted_points]
         is_lower_bound = [metric == "score" and not point.crash_count for point in plotted_points]

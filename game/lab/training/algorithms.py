@@ -7,6 +7,7 @@ import numpy as np
 
 from ai.config import DQNConfig, TabularConfig
 from ai.network import QNetworkSpec
+from ai.plugins import NO_PLUGINS, Plugins
 from ai.replay_buffer import FixedReplayBuffer, ReplayBuffer
 from ai.tabular import Discretizer, TabularActor, TabularQLearner, TabularQLearning
 from game.lab.agent import is_high_resolution
@@ -49,6 +50,7 @@ def create_algorithm(
     is_single_threaded: bool,
     dataset: Dataset | None = None,
     log: ExperienceLog | None = None,
+    plugins: Plugins = NO_PLUGINS,
 ) -> TrainingAlgorithm:
     """Continue from `checkpoint`. Raises ValueError if its training state does not fit.
 
@@ -65,11 +67,13 @@ def create_algorithm(
     elif dataset:
         replay_buffer = dataset.create_replay_buffer(config)
         load_tensorflow(is_high_resolution(config.observation), is_single_threaded)
-        algorithm = _create_offline_dqn(config, config.learner, checkpoint, replay_buffer, rng)
+        algorithm = _create_offline_dqn(
+            config, config.learner, checkpoint, replay_buffer, rng, plugins
+        )
     else:
         env = create_training_env(config, log)
         load_tensorflow(is_high_resolution(config.observation), is_single_threaded)
-        algorithm = _create_dqn(config, config.learner, checkpoint, env, rng)
+        algorithm = _create_dqn(config, config.learner, checkpoint, env, rng, plugins)
 
     if state := dict(checkpoint.training_state):
         algorithm.actor.step_count = step_count
@@ -89,12 +93,13 @@ def _create_dqn(
     checkpoint: Checkpoint,
     env: FlappyVectorEnv,
     rng: np.random.Generator,
+    plugins: Plugins,
 ) -> DQN:
     from ai.dqn import DQN, DQNActor, DQNLearner
 
     assert config.algorithm in ("dqn", "ddqn") and isinstance(config.network, QNetworkSpec)
     actor = DQNActor(env, dqn_config, rng)
-    replay_buffer = ReplayBuffer(
+    replay_buffer = (plugins.replay_buffer_class or ReplayBuffer)(
         actor.observations,
         capacity=dqn_config.replay_capacity,
         max_bytes=dqn_config.max_replay_bytes,
@@ -103,7 +108,9 @@ def _create_dqn(
         n_step=dqn_config.n_step,
         discount=dqn_config.discount,
     )
-    learner = DQNLearner(config.algorithm, dqn_config, config.network, checkpoint.weights)
+    learner = DQNLearner(
+        config.algorithm, dqn_config, config.network, checkpoint.weights, plugins.loss_function
+    )
     return DQN(actor, replay_buffer, learner)
 
 
@@ -113,10 +120,13 @@ def _create_offline_dqn(
     checkpoint: Checkpoint,
     replay_buffer: FixedReplayBuffer,
     rng: np.random.Generator,
+    plugins: Plugins,
 ) -> OfflineDQN:
     from ai.offline import NullActor, OfflineDQN, create_offline_learner
 
     algorithm, network = config.algorithm, config.network
     assert algorithm != "q-table" and isinstance(network, QNetworkSpec)
-    learner = create_offline_learner(algorithm, dqn_config, network, checkpoint.weights)
+    learner = create_offline_learner(
+        algorithm, dqn_config, network, checkpoint.weights, plugins.loss_function
+    )
     return OfflineDQN(NullActor(dqn_config, rng), replay_buffer, learner)

@@ -16,7 +16,9 @@ def has_diverged(config: TrainingConfig, curve: Sequence[CheckpointMetrics]) -> 
     low, high = config.return_range
     # Cross-entropy and the initial values do not shrink with the rewards, hence the 1.
     limit = 10 * max(abs(low), abs(high), 1)
-    has_exploded = any(max(point.loss**0.5, abs(point.predicted_value)) > limit for point in curve)
+    has_exploded = any(
+        max(abs(point.loss) ** 0.5, abs(point.predicted_value)) > limit for point in curve
+    )
     return has_exploded and _is_below_minimum(curve[-1])
 
 

@@ -9,6 +9,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Literal
 
+from ai.plugins import NO_PLUGINS, PluginError, Plugins
 from game.errors import FlappyLabError
 from game.jobs import Job, limit_blas_threads
 from game.lab.agent import Agent, load_agent
@@ -22,6 +23,7 @@ from game.lab.training.experience_log import ExperienceLog
 from game.lab.training.initialization import create_initial_checkpoint, load_resumed_checkpoint
 from game.lab.training.offline import load_resumed_dataset, resolve_run
 from game.lab.training.options import TrainingOptions
+from game.lab.training.plugins import check_resumed_plugins, format_resume_call, record_plugins
 from game.lab.training.selection import is_run_proven
 from game.lab.training.trainer import Trainer
 from game.shell import format_command
@@ -73,7 +75,10 @@ def train(
 
 @contextmanager
 def open_session(
-    store: AgentStore, options: TrainingOptions, is_single_threaded: bool = False
+    store: AgentStore,
+    options: TrainingOptions,
+    is_single_threaded: bool = False,
+    plugins: Plugins = NO_PLUGINS,
 ) -> Iterator[TrainingSession]:
     """Lock the name, validate the request and load TensorFlow. No agent file is written yet."""
     name = options.name if options.resume else validate_name(options.name)
@@ -82,6 +87,7 @@ def open_session(
         if options.resume:
             directory = store.get_user_directory(name)
             checkpoint = load_resumed_checkpoint(options, directory / LATEST_FILE_NAME)
+            check_resumed_plugins(name, checkpoint.metadata, plugins)
             dataset = load_resumed_dataset(options, checkpoint.metadata, directory, warnings.append)
         else:
             check_name_is_unused(store, name)
@@ -94,6 +100,7 @@ def open_session(
             checkpoint = create_initial_checkpoint(
                 name, config, initial_agent, summary, options.overrides
             )
+            checkpoint = record_plugins(checkpoint, plugins)
         time_limit = 60 * options.overrides.get("minutes", math.inf)
         yield TrainingSession(
             directory,
@@ -104,6 +111,7 @@ def open_session(
             dataset=dataset,
             log_output=options.record,
             warnings=warnings,
+            plugins=plugins,
         )
 
 
@@ -113,6 +121,7 @@ def check_name_is_unused(store: AgentStore, name: str, resume_advice: str = "") 
         latest_path = store.resolve_path(name).with_name(LATEST_FILE_NAME)
         if latest_path.exists() and not is_run_proven(metadata := read_metadata(latest_path)):
             command = format_resume_command(name, metadata.step_count, metadata.total_timesteps)
+            command = format_resume_call(name, metadata) if metadata.plugins else command
             raise FlappyLabError(
                 f"An agent called {name!r} exists already, at {metadata.step_count:,} of "
                 f"{metadata.total_timesteps:,} steps. Choose another name, or continue it"
@@ -139,6 +148,7 @@ class TrainingSession:
         dataset: Dataset | None = None,
         log_output: Path | None = None,
         warnings: Sequence[str] = (),
+        plugins: Plugins = NO_PLUGINS,
     ) -> None:
         """`time_limit` is in seconds, and includes loading TensorFlow.
 
@@ -174,8 +184,12 @@ class TrainingSession:
         if log_output:
             self._log = ExperienceLog(log_output, self.name, config, metadata.step_count)
         try:
-            algorithm = create_algorithm(config, checkpoint, is_single_threaded, dataset, self._log)
+            algorithm = create_algorithm(
+                config, checkpoint, is_single_threaded, dataset, self._log, plugins
+            )
         except ValueError as error:
+            if not checkpoint.training_state:  # a new run, so a plugin raised it
+                raise
             raise FlappyLabError(f"Cannot resume {self.name!r}: {error}.") from error
         self.trainer = Trainer(
             config, metadata, algorithm, checkpoints, self._get_seconds, self._save_verification
@@ -191,6 +205,8 @@ class TrainingSession:
                 f"Training diverged: {error}. The last valid checkpoint is kept. "
                 "Try a lower learning rate."
             ) from error
+        except PluginError as error:
+            raise FlappyLabError(f"Cannot train {self.name!r}: {error}.") from error
         finally:
             self._save_log()
 

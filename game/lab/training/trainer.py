@@ -142,7 +142,7 @@ class Trainer:
             crashing_state_count = yield from searcher.search(agent, self._has_timed_out)
         self.validation_seconds = self._get_seconds() - start_seconds
         loss = self.algorithm.learner.pop_mean_loss()
-        if not max(loss, abs(result.predicted_value)) < 1e30:
+        if not max(abs(loss), abs(result.predicted_value)) < 1e30:
             raise FloatingPointError(
                 f"the loss is {loss:.2g} and the mean Q-value {result.predicted_value:.2g}"
             )
