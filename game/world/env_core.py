@@ -11,6 +11,7 @@ from gymnasium import spaces
 from numpy.typing import ArrayLike, NDArray
 
 from game.world.elementwise import where
+from game.world.mixed_simulation import RuleTable, create_simulation
 from game.world.observations import (
     OBSERVATION_SPECS,
     Observer,
@@ -86,7 +87,7 @@ class EnvCore:
         observation: Literal["pixels", "features", "scaled_features", "rgb"] = "pixels",
         view: View | Mapping[str, Any] | None = None,
         max_episode_steps: int | None = None,
-        rules: GameRules | Mapping[str, Any] | None = None,  # changes to the difficulty's
+        rules: GameRules | RuleTable | Mapping[str, Any] | None = None,  # a mapping holds changes
         rewards: RewardConfig | Mapping[str, Any] = GAME_REWARDS,
         gap_pool: ArrayLike | None = None,
         max_score: int | None = None,
@@ -101,13 +102,14 @@ class EnvCore:
         for name, limit in {"max_score": max_score, "max_episode_steps": max_episode_steps}.items():
             if limit is not None:
                 check_integer(name, limit, minimum=1)
-        view = View() if view is None else _convert_struct("view", view, View)
-        if not isinstance(rules, GameRules):
+        if not isinstance(view, View):
+            view = View() if view is None else _convert_struct("view", view, View)
+        if not isinstance(rules, GameRules | RuleTable):
             rules = parse_rules({} if rules is None else rules, DIFFICULTY_RULES[difficulty])
         seeds = np.random.default_rng().integers(2**64, size=shape, dtype=np.uint64)
         spacings = assign_spacings(spacing, shape[0]) if shape else assign_spacings(spacing, 1)[0]
         gap_pool = None if gap_pool is None else np.asarray(gap_pool)
-        self.simulation = Simulation(seeds, rules, spacings, gap_pool=gap_pool)
+        self.simulation = create_simulation(seeds, rules, spacings, gap_pool)
         self.observation_space: spaces.Box
         self._observer: Observer | _RgbObserver
         if observation == "rgb":
@@ -115,7 +117,7 @@ class EnvCore:
             self._observer = _RgbObserver(self)
         else:
             spec = view if observation == "pixels" else OBSERVATION_SPECS[observation]
-            self.observation_space = create_observation_space(spec, rules)
+            self.observation_space = create_observation_space(spec, self.simulation.rules)
             self._observer = create_observer(spec, self.simulation)
         self._renderer = renderer or PlainRenderer()
         self._rewards = _convert_struct("rewards", rewards, RewardConfig)

@@ -4,6 +4,7 @@ Pipes move identically in every episode and soon repeat. An environment therefor
 *phase*, an index into these tables.
 """
 
+from collections.abc import Sequence
 from functools import cache, partial
 from typing import Any
 
@@ -87,7 +88,7 @@ class PipeSchedule:
         """
         if not amplitude:
             return directed_gaps
-        offsets = _compute_slide_offsets(self, amplitude).take(phase, axis=0)
+        offsets = self._get_slide_offsets(amplitude).take(phase, axis=0)
         gaps = directed_gaps[..., :2] + (directed_gaps[..., 2] * offsets)[..., None]
         slid_gaps: IntArray = np.minimum(np.maximum(gaps, 0), GROUND_Y)
         return slid_gaps
@@ -114,6 +115,32 @@ class PipeSchedule:
         clearance: IntArray = minimum(y - min_y, max_y - y)
         return clearance
 
+    def _get_slide_offsets(self, amplitude: int) -> IntArray:
+        return _compute_slide_offsets(self, amplitude)
+
+
+class ConcatenatedSchedule(PipeSchedule):
+    """The schedules of several rules, end to end, so that a phase also identifies its schedule."""
+
+    def __init__(self, all_rules: Sequence[GameRules]) -> None:
+        keys = [(get_pipe_schedule(rules), rules.gap_amplitude) for rules in all_rules]
+        parts = list(dict.fromkeys(keys))
+        for name, table in vars(parts[0][0]).items():
+            if isinstance(table, np.ndarray):
+                setattr(self, name, np.concatenate([getattr(part, name) for part, _ in parts]))
+        lengths = np.array([len(part.next_phase) for part, _ in parts])
+        starts = lengths.cumsum() - lengths
+        self.next_phase += starts.repeat(lengths)
+        self._slide_offsets = np.concatenate([_compute_slide_offsets(*part) for part in parts])
+        start_by_key = dict(zip(parts, starts, strict=True))
+        # (rules, SPACINGS)
+        self.all_initial_phases = np.array(
+            [start_by_key[key] + [*key[0].initial_phases.values()] for key in keys]
+        )
+
+    def _get_slide_offsets(self, amplitude: int) -> IntArray:
+        return self._slide_offsets
+
 
 @cache
 def _get_cached_schedule(pipe_speed: int, pipe_distance: int | None) -> PipeSchedule:
@@ -128,7 +155,8 @@ def get_pipe_schedule(rules: GameRules) -> PipeSchedule:
 @cache
 def _compute_slide_offsets(schedule: PipeSchedule, amplitude: int) -> IntArray:
     """Return (phases, SLOT_COUNT): a triangle wave that leaves 0 as its pipe enters the field."""
-    offsets: IntArray = abs((schedule.visible_ticks - amplitude) % (4 * amplitude) - 2 * amplitude)
+    period = 4 * amplitude or 1
+    offsets: IntArray = abs((schedule.visible_ticks - amplitude) % period - 2 * amplitude)
     return offsets - amplitude
 
 
@@ -142,6 +170,7 @@ def _move_pipes(positions: Positions, pipe_speed: int, pipe_distance: int | None
     return tuple(x for x in moved if x >= -PIPE_WIDTH)
 
 
+@cache
 def _get_overlapping_rows(pipe_x: int) -> tuple[int, int]:
     """Return the first and last row of COLLISION_MASK within the columns of a pipe at `pipe_x`."""
     overlap = COLLISION_MASK[:, max(pipe_x - BIRD_X, 0) : max(pipe_x + PIPE_WIDTH - BIRD_X, 0)]

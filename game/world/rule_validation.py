@@ -54,7 +54,7 @@ def parse_rules(
     """Return `base` with `values` set. Raises ValueError for invalid or impassable rules."""
     if not isinstance(values, Mapping):
         raise ValueError(f"rules must be a mapping such as {{'gravity': 2}}, not {values!r}")
-    changes = {key: _parse_value(key, value) for key, value in values.items()}
+    changes = {key: parse_value(key, value) for key, value in values.items()}
     rules = msgspec.structs.replace(base, **changes)
     size, top = max(rules.gap_sizes), max(rules.gap_tops)
     if top + size > GROUND_Y:
@@ -79,22 +79,22 @@ def parse_custom_rules(fields: object) -> CustomRules:
     return CustomRules(stored.name, parse_rules(msgspec.structs.asdict(stored.rules)))
 
 
-def _parse_value(key: str, value: Any) -> float | tuple[float, ...] | None:
+def parse_value(key: str, value: Any) -> float | tuple[float, ...] | None:
     if key not in RULE_LIMITS:
         raise ValueError(f"{key!r} is not a rule. The rules are {', '.join(RULE_LIMITS)}")
     if key == "pipe_distance" and value is None:
         return None
     max_count = RULE_LIMITS[key].max_count
     if not max_count:
-        return _parse_number(key, value)
+        return parse_number(key, value)
     entries = value if isinstance(value, list | tuple | range | np.ndarray) else [value]
     if not 1 <= len(entries) <= max_count:
         raise ValueError(f"{key} needs 1 to {max_count} values, not {len(entries):,}")
     # Sorted, so that the order in which they were typed changes neither the pipes nor the key.
-    return tuple(sorted(_parse_number(key, entry) for entry in entries))
+    return tuple(sorted(parse_number(key, entry) for entry in entries))
 
 
-def _parse_number(key: str, value: Any) -> float:
+def parse_number(key: str, value: Any) -> float:
     minimum, maximum, unit, _ = limit = RULE_LIMITS[key]
     value = value.item() if isinstance(value, np.generic) else value
     with suppress(msgspec.ValidationError):

@@ -22,14 +22,13 @@ from game.world.rules import (
     Spacing,
     step_bird,
 )
-from game.world.seeds import compute_random_bits, sample_disturbances
+from game.world.seeds import SeedArray, compute_random_bits, sample_disturbances
 from game.world.start_states import StartStates
 
 # The (gap top, gap size) of each pipe, in order. A third value fixes a sliding gap's direction.
 type PipeSequence = Sequence[tuple[int, ...]]
 type EnvIndices = IntArray | BoolArray  # indices, or a mask
 
-_SHARED_ATTRIBUTES = ("rules", "schedule", "_gap_pool")
 _MAX_AGE = 1000
 
 
@@ -63,6 +62,8 @@ class Simulation:
     The state arrays have the shape of `seeds`. A scalar seed gives scalar state, which steps
     several times faster than a batch of one. The caller resets or removes a crashed environment.
     """
+
+    _SHARED_ATTRIBUTES: tuple[str, ...] = "rules", "schedule", "_gap_pool"
 
     def __init__(
         self,
@@ -216,14 +217,14 @@ class Simulation:
         """Return an independent simulation, which shares only the constant tables."""
         other = copy(self)
         for name, values in vars(self).items():
-            if name not in _SHARED_ATTRIBUTES:
+            if name not in self._SHARED_ATTRIBUTES:
                 setattr(other, name, copy(values))
         return other
 
     def select_envs(self, indices: EnvIndices) -> None:
         """Keep the environments at `indices`, in that order. A repeated index makes a copy."""
         for name, values in vars(self).items():
-            if name not in _SHARED_ATTRIBUTES:
+            if name not in self._SHARED_ATTRIBUTES:
                 setattr(self, name, values[indices])
 
     def _disturb(self, actions: ArrayLike) -> tuple[BoolArray, IntArray]:
@@ -261,10 +262,12 @@ class Simulation:
         pipe_indices = self.despawn_count[mask][:, None] + np.arange(SLOT_COUNT)
         self.directed_gaps[mask] = self._compute_gaps(mask, pipe_indices)
 
+    def _draw_gaps(self, envs: EnvIndices, bits: SeedArray) -> IntArray:
+        return self._gap_pool.take((bits % len(self._gap_pool)).astype(np.int64), axis=0)
+
     def _compute_gaps(self, envs: EnvIndices, pipe_indices: IntArray) -> IntArray:
         bits = compute_random_bits(self.seeds[envs][:, None], pipe_indices)
-        pool_indices = (bits % len(self._gap_pool)).astype(np.int64)
-        gaps = self._gap_pool.take(pool_indices, axis=0)
+        gaps = self._draw_gaps(envs, bits)
         if self.rules.gap_amplitude:
             gaps = np.dstack([gaps, np.where(bits >> 63, UP, DOWN)])
         if self._fixed_gaps.size:
