@@ -6,6 +6,7 @@ import unicodedata
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import tomli_w
 
 from saves.files import StorageError
@@ -49,6 +50,17 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 def format_toml(values: dict[str, Any]) -> str:
     return tomli_w.dumps({"format": FORMAT} | values)
+
+
+def format_inline_toml(value: Any) -> str:
+    """Return `value` on one line, which tomli-w does not do for an array. None is "none"."""
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key} = {format_inline_toml(value[key])}" for key in value) + "}"
+    if isinstance(value, tuple | list):
+        return f"[{', '.join(map(format_inline_toml, value))}]"
+    if isinstance(value, float):
+        return str(int(value) if value.is_integer() and abs(value) < 1e15 else value)
+    return msgspec.json.encode("none" if value in (None, "") else value).decode()
 
 
 def _normalize_keys(table: dict[str, Any]) -> dict[str, Any]:

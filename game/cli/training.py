@@ -13,9 +13,9 @@ from game.cli.terminal import (
     Decorator,
     combine_decorators,
     defer_interrupt,
-    rules_option,
 )
 from game.lab.agent import load_agent
+from game.lab.rule_sets import BUILT_IN_RANGE_NAME, load_training_rules
 from game.lab.training.config.parse import OPTIONS, Field, format_config
 from game.lab.training.config.resolve import list_overrides
 from game.lab.training.config.schema import get_stored_config
@@ -58,7 +58,13 @@ settings_options = combine_decorators(
 @click.command()
 @click.argument("name", required=False)
 @combine_decorators(*map(_create_click_option, OPTIONS.values()))
-@rules_option
+@click.option(
+    "--rules",
+    metavar="NAME_OR_FILE",
+    multiple=True,
+    help="Custom rules in place of a difficulty: a name from `flappy rules`, or a TOML file. "
+    f"Repeat it, or give a range such as {BUILT_IN_RANGE_NAME}, to train one agent on many.",
+)
 @settings_options
 @click.option("--print-config", is_flag=True, help="Print every setting as TOML, and do not train.")
 @click.option("--from", "initial_agent", metavar="AGENT", help="Fine-tune a copy of this agent.")
@@ -74,11 +80,12 @@ settings_options = combine_decorators(
     help="Write the run's own experience to this new file or directory, for --offline.",
 )
 @click.option("--resume", is_flag=True, help="Continue a run that was stopped.")
-def train(name: str | None, print_config: bool, **options: Any) -> None:
+def train(name: str | None, print_config: bool, rules: tuple[str, ...], **options: Any) -> None:
     """Train an agent and keep it as NAME. By default: Double DQN on General."""
     if name is None and (options["resume"] or not print_config):
         raise click.MissingParameter(param_hint="'NAME'", param_type="argument")
-    training_options = TrainingOptions(name or "", **options)
+    custom_rules = load_training_rules(get_data_directory(), rules)
+    training_options = TrainingOptions(name or "", custom_rules=custom_rules, **options)
     if print_config:
         _print_config(training_options)
     else:

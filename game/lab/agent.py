@@ -12,7 +12,8 @@ from ai.numpy_network import NumpyQNetwork
 from ai.policy import Actions, Policy, select_greedy_actions
 from ai.tabular import Discretizer, QTable
 from game.errors import FlappyLabError
-from game.world.observations import FeatureSpec, ObservationSpec
+from game.world.observations import FeatureSpec, ObservationSpec, RulesView
+from game.world.rule_ranges import RuleMixture, RuleRange
 from game.world.rule_validation import parse_custom_rules
 from game.world.rules import ACTION_COUNT, RuleSet
 from game.world.sight import View
@@ -78,11 +79,14 @@ class Agent(BasePolicy):
         self.name = name
         self.metadata = checkpoint.metadata
         self.weights = checkpoint.weights
-        self.observation_spec = msgspec.convert(self.metadata.observation, View | FeatureSpec)
+        self.observation_spec = msgspec.convert(
+            self.metadata.observation, View | RulesView | FeatureSpec
+        )
         self.network_spec: QNetworkSpec | Discretizer = msgspec.convert(
             self.metadata.network, QNetworkSpec | Discretizer
         )
-        self.rule_set = get_rule_set(self.metadata)  # that it trained on
+        self.rule_set = get_rule_set(self.metadata)  # that it trained on, if it has no `mixture`
+        self.mixture = get_mixture(self.metadata)
         self.model = self._create_model()
         self.fingerprint = checkpoint.compute_fingerprint()
 
@@ -110,6 +114,11 @@ def get_rule_set(metadata: CheckpointMetadata) -> RuleSet:
     if metadata.difficulty != "custom":
         return metadata.difficulty
     return parse_custom_rules(metadata.custom_rules)
+
+
+def get_mixture(metadata: CheckpointMetadata) -> RuleMixture:
+    """Return the rules of a run on several, or else (). Raises ValueError if they are invalid."""
+    return msgspec.convert(metadata.settings.get("mixture", ()), tuple[RuleRange, ...])
 
 
 def is_high_resolution(spec: ObservationSpec) -> bool:

@@ -1,18 +1,23 @@
 """Custom rules by name or file, and the variant that a user's options select."""
 
+import tomllib
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
+from typing import Any
 from urllib.parse import unquote
 
 import msgspec
 import pathvalidate
 
 from game.errors import USER_ERRORS, FlappyLabError
+from game.world.rule_ranges import RuleMixture, RuleRange, convert_to_range, has_varying_value
 from game.world.rule_validation import parse_rules
 from game.world.rules import (
     BUILT_IN_DIGESTS,
     DIFFICULTIES,
+    DIFFICULTY_RULES,
     CustomRules,
     Difficulty,
     GameRules,
@@ -23,10 +28,13 @@ from saves import outputs
 from saves.agent_store import PRETRAINED_DIRECTORY
 from saves.files import write_atomically
 from saves.names import MAX_NAME_LENGTH, encode_name, get_name_key, validate_name
-from saves.toml_files import format_toml, read_toml
+from saves.toml_files import format_inline_toml, format_toml, read_toml
 
 BUILT_IN_RULES_DIRECTORY = PRETRAINED_DIRECTORY.with_name("rules")
 SUFFIX = ".toml"
+BUILT_IN_RANGE_NAME = "Random"
+_BUILT_IN_RANGE_PATH = BUILT_IN_RULES_DIRECTORY / "ranges" / f"{BUILT_IN_RANGE_NAME}{SUFFIX}"
+MAX_MIXTURE_SIZE = 12  # with more, the recorded command might not fit an agent's file
 # The built-in rules whose best attainable result is known, with a description for players.
 CHALLENGES = {
     "Needle": "Very narrow gaps.",
@@ -57,11 +65,45 @@ def find_unused_name(data_directory: Path, name: str) -> str:
 
 def load_rules(data_directory: Path, reference: str | Path) -> CustomRules:
     """`reference` is a name from `list_rules`, or the path of a TOML file."""
+    return _read_rules(resolve_rules_path(data_directory, reference))
+
+
+def resolve_rules_path(data_directory: Path, reference: str | Path) -> Path:
+    """Unlike `find_rules`, it also accepts a path and the built-in range."""
     path = find_rules(data_directory, str(reference)) or Path(reference)
-    if not (pathvalidate.is_valid_filepath(path, platform="auto") and path.is_file()):
-        names = ", ".join(list_rules(data_directory))
-        raise FlappyLabError(f"{str(reference)!r} is neither a rules file nor one of: {names}.")
-    return _read_rules(path)
+    if pathvalidate.is_valid_filepath(path, platform="auto") and path.is_file():
+        return path
+    if get_name_key(str(reference)) == get_name_key(BUILT_IN_RANGE_NAME):
+        return _BUILT_IN_RANGE_PATH
+    names = ", ".join(list_rules(data_directory))
+    raise FlappyLabError(f"{str(reference)!r} is neither a rules file nor one of: {names}.")
+
+
+def load_training_rules(
+    data_directory: Path, references: Sequence[str | Path | Mapping[str, Any] | CustomRules]
+) -> CustomRules | RuleMixture | None:
+    """Return one course, or a mixture if there are several or a value varies.
+
+    A reference can also be a difficulty, or the content of a file, as a mapping or a TOML table.
+    """
+    if len(references) > MAX_MIXTURE_SIZE:
+        raise FlappyLabError(f"A run takes at most {MAX_MIXTURE_SIZE} --rules. Use a range.")
+    members = [_load_member(data_directory, reference) for reference in references]
+    if len(members) == 1 and isinstance(members[0], CustomRules):
+        return members[0]
+    return tuple(map(convert_to_range, members)) or None
+
+
+def format_rules_argument(member: RuleRange) -> str:
+    """Return a built-in name, or else the values, since a file can change or be missing."""
+    with suppress(*USER_ERRORS):
+        name = member.name
+        is_built_in = name.casefold() in (*BUILT_IN_DIGESTS, *DIFFICULTIES)
+        if (is_built_in or name == BUILT_IN_RANGE_NAME) and member == convert_to_range(
+            _load_member(BUILT_IN_RULES_DIRECTORY.parent, name)
+        ):
+            return name
+    return format_inline_toml({"name": member.name} | member.values)
 
 
 @cache
@@ -136,13 +178,48 @@ def _list_paths(data_directory: Path) -> dict[str, Path]:
     }
 
 
-def _read_rules(path: Path) -> CustomRules:
+def _load_member(
+    data_directory: Path, reference: str | Path | Mapping[str, Any] | CustomRules
+) -> CustomRules | RuleRange:
+    if isinstance(reference, CustomRules):
+        return reference
+    try:
+        if isinstance(reference, str) and reference.startswith("{") and reference.endswith("}"):
+            reference = tomllib.loads(f"rules = {reference}")["rules"]
+        if isinstance(reference, Mapping):
+            values = dict(reference)
+            return _parse_member(str(values.pop("name", "custom")), values)
+    except (ValueError, RecursionError) as error:
+        raise FlappyLabError(f"Cannot use these rules: {error}.") from error
+    name = str(reference).casefold()
+    if name in DIFFICULTY_RULES and not find_rules(data_directory, name):
+        return CustomRules(name.title(), DIFFICULTY_RULES[name])
+    return _read_member(resolve_rules_path(data_directory, reference))
+
+
+def _parse_member(name: str, values: dict[str, Any]) -> CustomRules | RuleRange:
+    if has_varying_value(values):
+        return RuleRange(name, values)
+    return CustomRules(name, parse_rules(values))
+
+
+def _read_member(path: Path) -> CustomRules | RuleRange:
     try:
         if not path.stat().st_size:  # as a failed save leaves it
             raise ValueError("it is empty")
-        return CustomRules(unquote(path.stem), parse_rules(read_toml(path)))
+        return _parse_member(unquote(path.stem), read_toml(path))
     except ValueError as error:
         raise FlappyLabError(f"Cannot use {path}: {error}.") from error
+
+
+def _read_rules(path: Path) -> CustomRules:
+    if isinstance(member := _read_member(path), RuleRange):
+        keys = ", ".join(member.parse_values()[1])
+        raise FlappyLabError(
+            f"Cannot use {path}: a course needs one value for {keys}. "
+            "Only `flappy train` takes a range of rules."
+        )
+    return member
 
 
 def _get_name(path: Path) -> str:

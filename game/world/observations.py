@@ -1,5 +1,6 @@
 """Observations of a simulation: a stack of greyscale frames, or features."""
 
+from functools import lru_cache
 from typing import Any, Protocol
 
 import msgspec
@@ -8,6 +9,7 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from game.world.elementwise import where
+from game.world.mixed_simulation import MixedSimulation
 from game.world.pipe_schedule import PipeSchedule, get_pipe_schedule
 from game.world.rendering import Frames, get_frame_renderer
 from game.world.rules import (
@@ -24,6 +26,26 @@ from game.world.sight import View
 from game.world.simulation import EnvIndices, Simulation
 
 _CHUNK_PIXEL_COUNT = 2**17  # larger batches are split, so that the renderer works in the cache
+# What an agent with a `RulesView` is told, and the value that each shows as 255.
+RULE_INPUT_SCALES = {
+    "gravity": 5,
+    "flap_velocity": -20,
+    "max_velocity": 25,
+    "pipe_speed": 12,
+    "flap_height": 200,
+    "gap_amplitude": 60,
+    "gust_probability": 0.1,
+    "sticky_probability": 0.2,
+}
+
+
+class RulesView(View, frozen=True, tag="pixels_and_rules"):
+    """A view whose frames end in further rows, which tell the agent the rules: `encode_rules`."""
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        rule_row_count = -(-len(RULE_INPUT_SCALES) // self.columns)
+        return self.frame_stack_size, self.rows + rule_row_count, self.columns
 
 
 class FeatureSpec(
@@ -141,6 +163,54 @@ class ScaledFeatureObserver(FeatureObserver):
         )
 
 
+class RulesViewObserver:
+    """A frame stack, with the rules of each environment below every frame."""
+
+    def __init__(self, simulation: Simulation, view: RulesView) -> None:
+        self._simulation = simulation
+        self._view = view
+        self._pixels = FrameStackObserver(simulation, view)
+        if isinstance(simulation, MixedSimulation):
+            self._rows = np.array([encode_rules(each, view) for each in simulation.table.all_rules])
+
+    def observe(self, reset_mask: BoolArray | None = None) -> Frames:
+        return self._append_rules(self._pixels.observe(reset_mask))
+
+    def reset(self, mask: BoolArray, observations: Frames | None = None) -> Frames:
+        stacks = None if observations is None else observations[..., : self._view.rows, :]
+        return self._append_rules(self._pixels.reset(mask, stacks))
+
+    def select_envs(self, indices: EnvIndices) -> None:
+        self._pixels.select_envs(indices)
+
+    def _append_rules(self, stacks: Frames) -> Frames:
+        simulation = self._simulation
+        if isinstance(simulation, MixedSimulation):
+            return _append_rows(stacks, self._rows[simulation.rule_indices, None])
+        return append_rule_rows(stacks, self._view, simulation.rules)
+
+
+@lru_cache(maxsize=8)
+def encode_rules(rules: GameRules, view: RulesView) -> Frames:
+    """Return the last rows of a frame: a byte for each of RULE_INPUT_SCALES, and then zeros."""
+    fractions = [getattr(rules, name) / scale for name, scale in RULE_INPUT_SCALES.items()]
+    rows = np.zeros((view.shape[1] - view.rows, view.columns), np.uint8)
+    rows.flat[: len(fractions)] = np.round(255 * np.minimum(fractions, 1))
+    return rows
+
+
+def append_rule_rows(frames: Frames, view: View, rules: GameRules) -> Frames:
+    """Complete a renderer's `frames`. Only a `RulesView` adds anything."""
+    return (
+        _append_rows(frames, encode_rules(rules, view)) if isinstance(view, RulesView) else frames
+    )
+
+
+def _append_rows(frames: Frames, rows: Frames) -> Frames:
+    rows = np.broadcast_to(rows, frames.shape[:-2] + rows.shape[-2:])
+    return np.concatenate([frames, rows], axis=-2)
+
+
 def compute_features(
     schedule: PipeSchedule, y: IntArray, velocity: IntArray, phase: IntArray, gaps: IntArray
 ) -> NDArray[np.float32]:
@@ -177,6 +247,8 @@ def compute_scaled_features(
 
 
 def create_observer(spec: ObservationSpec, simulation: Simulation) -> Observer:
+    if isinstance(spec, RulesView):
+        return RulesViewObserver(simulation, spec)
     if isinstance(spec, View):
         return FrameStackObserver(simulation, spec)
     if isinstance(spec, ScaledFeatureSpec):

@@ -77,6 +77,9 @@ class RuleRange(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return [sample_passable_rules() for _ in range(count)]
 
 
+type RuleMixture = tuple[RuleRange, ...]  # each episode draws a member, and then rules from it
+
+
 def has_varying_value(values: Mapping[str, Any]) -> bool:
     return any(_is_varying(key, value) for key, value in values.items())
 

@@ -117,6 +117,11 @@ class GameRules(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_de
         return self.flap_velocity - margin, self.max_velocity + margin
 
     @property
+    def flap_height(self) -> int:
+        """How far one flap lifts the bird."""
+        return -sum(range(self.flap_velocity, 0, self.gravity))
+
+    @property
     def gaps(self) -> IntArray:
         """Every (top, bottom) that a gap can have. All are equally likely."""
         return np.array([(top, top + size) for size in self.gap_sizes for top in self.gap_tops])

@@ -14,6 +14,7 @@ from game.lab.agent import is_high_resolution
 from game.lab.training.config import TrainingConfig
 from game.lab.training.dataset import Dataset
 from game.lab.training.experience_log import ExperienceLog, LoggingVectorEnv
+from game.lab.training.mixture import MIXTURE_EPISODE_STEPS, get_training_rules
 from game.lab.training.tensorflow_setup import load_tensorflow
 from game.world.envs import FlappyVectorEnv
 from game.world.gap_sampling import create_gap_pool
@@ -32,13 +33,14 @@ def create_training_env(
 ) -> FlappyVectorEnv:
     learner, spec = config.learner, config.observation
     create_env = partial(LoggingVectorEnv, log) if log else FlappyVectorEnv
+    max_episode_steps = MIXTURE_EPISODE_STEPS if config.mixture else None
     return create_env(
         learner.num_envs,
-        rules=config.rules,
+        rules=get_training_rules(config, config.gap_sampling),
         spacing=config.spacing,
         observation="pixels" if isinstance(spec, View) else "features",
         view=spec if isinstance(spec, View) else None,
-        max_episode_steps=learner.max_episode_steps if isinstance(learner, TabularConfig) else None,
+        max_episode_steps=getattr(learner, "max_episode_steps", max_episode_steps),
         rewards=config.rewards,
         gap_pool=create_gap_pool(config.gap_sampling, config.rules),
     )

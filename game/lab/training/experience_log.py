@@ -35,6 +35,8 @@ class ExperienceLog:
         """`step_count` is the run's at the start. Raises FlappyLabError if it cannot be logged."""
         if config.preset == "offline":
             raise FlappyLabError("An offline run has no experience of its own for --record.")
+        if config.mixture:
+            raise FlappyLabError("--record needs one course, not several --rules or a range.")
         if config.crash_search:
             raise FlappyLabError(
                 "The careful preset starts episodes in the middle of a game, which a recording "

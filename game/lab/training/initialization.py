@@ -16,12 +16,14 @@ from ai.config import DQNConfig
 from ai.network import Weights, initialize_weights
 from game.errors import FlappyLabError
 from game.lab.agent import Agent, create_agent
+from game.lab.rule_sets import format_rules_argument
 from game.lab.training.config.parse import FIELDS, find_field, format_value, get_field_values
 from game.lab.training.config.resolve import Overrides, get_default_preset, list_overrides
 from game.lab.training.config.schema import TrainingConfig, get_metadata_fields, get_stored_config
 from game.lab.training.dataset import describe_dataset
 from game.lab.training.options import TrainingOptions
 from game.shell import format_command
+from game.world.observations import RulesView
 from game.world.rewards import GAME_REWARDS
 from game.world.rules import ACTION_COUNT, DIFFICULTY_RULES
 from game.world.sight import View
@@ -90,7 +92,8 @@ def load_resumed_checkpoint(options: TrainingOptions, path: Path) -> Checkpoint:
         if name not in ("steps", "minutes") and value != stored_values.get(field.key):
             label = field.flag or field.key
             raise FlappyLabError(f"A resumed run keeps its {label}. To change it, use --from.")
-    if options.custom_rules and options.custom_rules.rules != config.rules:
+    given_rules = getattr(options.custom_rules, "rules", options.custom_rules)
+    if given_rules and given_rules != (config.mixture or config.rules):
         raise FlappyLabError("A resumed run keeps its --rules. To change them, use --from.")
     # The schedules keep their span, so that a longer run does not rewind them.
     learner = msgspec.structs.replace(
@@ -115,7 +118,11 @@ def _list_arguments(
     """Yield the options of `flappy train` that resolve to `config`."""
     values = get_field_values(config)
     keys = ["algorithm", "difficulty", "seed", "learner.total_timesteps"]
-    if config.custom_rules:
+    if config.mixture:
+        keys.remove("difficulty")
+        for member in config.mixture:
+            yield from ("--rules", format_rules_argument(member))
+    elif config.custom_rules:
         # The values, since a rules file can change or be missing where the command is run.
         values["difficulty"] = "general"
         general_rules = msgspec.structs.asdict(DIFFICULTY_RULES["general"])
@@ -154,6 +161,11 @@ def _describe_run(
     view = config.observation
     observation = f"{view.rows} x {view.columns} pixels" if isinstance(view, View) else "features"
     parts = [f"{ALGORITHM_NAMES[config.algorithm]} from {observation}"]
+    if isinstance(view, RulesView):
+        parts.append("told the rules")
+    if config.mixture:
+        names = " + ".join(member.name for member in config.mixture)
+        parts.append(f"on {textwrap.shorten(names, _MAX_CHANGES_LENGTH, placeholder=' ...')}")
     if dataset:
         parts.append(f"offline on {describe_dataset(dataset)}")
     else:

@@ -9,6 +9,7 @@ from typing import Any
 from game.errors import FlappyLabError
 from game.lab.training.config.parse import OPTIONS, FieldSettings, parse_settings, read_config
 from game.lab.training.dataset import PlayerHistory
+from game.world.rule_ranges import RuleMixture
 from game.world.rules import CustomRules
 
 
@@ -21,7 +22,7 @@ class TrainingOptions:
         *,
         initial_agent: str | None = None,
         resume: bool = False,
-        custom_rules: CustomRules | None = None,
+        custom_rules: CustomRules | RuleMixture | None = None,
         config: Path | str | Mapping[str, Any] | None = None,
         set: FieldSettings | None = None,
         offline: Path | str | PlayerHistory | None = None,
@@ -64,6 +65,8 @@ class TrainingOptions:
                 if key != "difficulty" and not key.startswith("rules.")
             }
         self.overrides: dict[str, Any] = file_overrides | overrides
+        if offline and isinstance(custom_rules, tuple):
+            raise FlappyLabError("--offline needs one course, not several --rules or a range.")
         if initial_agent and resume:
             raise FlappyLabError("--from starts a new run, so it cannot go with --resume.")
         if initial_agent and "network" in self.overrides:

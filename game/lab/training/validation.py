@@ -12,12 +12,13 @@ from game.lab.agent import Agent, is_high_resolution
 from game.lab.evaluation.metrics import compute_pipes_per_crash
 from game.lab.evaluation.rollout import Rollout
 from game.lab.training.config import TrainingConfig, ValidationConfig
+from game.lab.training.mixture import get_training_rules
 from game.world.envs import assign_spacings
 from game.world.gap_sampling import GapSamplingConfig, create_gap_pool
+from game.world.mixed_simulation import RuleTable, create_simulation
 from game.world.rewards import compute_rewards
 from game.world.rules import GameRules, GameVariant
 from game.world.seeds import VALIDATION_SEED_START
-from game.world.simulation import Simulation
 
 NUM_ENVS, HIGH_RESOLUTION_NUM_ENVS = 128, 16
 _VALUE_SAMPLE_PERIOD = 7  # in ticks; it shares no factor with the period of the pipes
@@ -55,7 +56,8 @@ def validate_checkpoint(
     result = yield from _run_validation(agent, config, has_timed_out)
     if result.crash_count > 1 or is_high_resolution(agent.observation_spec) or has_timed_out():
         return result
-    stress = yield from _run_stress_test(agent, config.rules, config.validation, has_timed_out)
+    rules = get_training_rules(config, config.validation.stress_gaps)
+    stress = yield from _run_stress_test(agent, rules, config.validation, has_timed_out)
     return result._replace(stress_score=stress.total_score, stress_crash_count=stress.crash_count)
 
 
@@ -82,7 +84,7 @@ def run_short_evaluation(
 
 def _create_rollout(
     agent: Agent,
-    rules: GameRules,
+    rules: GameRules | RuleTable,
     gap_sampling: GapSamplingConfig,
     num_envs: int | None = None,
     seed_offset: int = 0,
@@ -90,11 +92,11 @@ def _create_rollout(
     """The episodes have validation seeds, and the spacing that `agent` trained on."""
     is_expensive = is_high_resolution(agent.observation_spec)
     num_envs = num_envs or (HIGH_RESOLUTION_NUM_ENVS if is_expensive else NUM_ENVS)
-    simulation = Simulation(
+    simulation = create_simulation(
         VALIDATION_SEED_START + seed_offset + np.arange(num_envs),
         rules,
         assign_spacings(agent.metadata.spacing, num_envs),
-        gap_pool=create_gap_pool(gap_sampling, rules),
+        create_gap_pool(gap_sampling, rules) if isinstance(rules, GameRules) else None,
     )
     return Rollout(agent, simulation)
 
@@ -106,7 +108,8 @@ def _get_totals(rollout: Rollout) -> ScoreTotals:
 def _run_validation(
     agent: Agent, config: TrainingConfig, has_timed_out: Callable[[], bool]
 ) -> Generator[None, None, ValidationResult]:
-    rollout = _create_rollout(agent, config.rules, GapSamplingConfig())
+    uniform = GapSamplingConfig()
+    rollout = _create_rollout(agent, get_training_rules(config, uniform), uniform)
     simulation = rollout.simulation
     shape = config.validation.tick_count + 1, len(simulation)
     values, returns = np.zeros((2, *shape))
@@ -136,7 +139,10 @@ def _run_validation(
 
 
 def _run_stress_test(
-    agent: Agent, rules: GameRules, config: ValidationConfig, has_timed_out: Callable[[], bool]
+    agent: Agent,
+    rules: GameRules | RuleTable,
+    config: ValidationConfig,
+    has_timed_out: Callable[[], bool],
 ) -> Generator[None, None, ScoreTotals]:
     """On uniformly sampled gaps, distinguishing two good agents would take minutes."""
     rollout = _create_rollout(agent, rules, config.stress_gaps)

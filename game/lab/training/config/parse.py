@@ -19,7 +19,7 @@ from game.lab.training.config.presets import CAREFUL, FAST, THESIS, get_preset
 from game.lab.training.config.schema import OFFLINE_ALGORITHMS, NetworkSize, TrainingConfig
 from game.world.rule_validation import RULE_LIMITS
 from game.world.rules import GameRules
-from saves.toml_files import FORMAT, read_toml
+from saves.toml_files import FORMAT, format_inline_toml, read_toml
 
 type FieldSettings = Mapping[str, Any] | Iterable[str]  # nested or dotted keys, or "KEY=VALUE"
 
@@ -102,7 +102,7 @@ def _walk_fields(annotation: Any, key: str = "") -> Iterator[Field]:
     members = get_args(annotation) if get_origin(annotation) is Union else (annotation,)
     if sections := [each for each in members if hasattr(each, "__struct_fields__")]:
         for field in (field for section in sections for field in msgspec.structs.fields(section)):
-            if field.name != "custom_rules":  # the keys under `rules` stand for it
+            if field.name not in ("custom_rules", "mixture"):  # `rules.*` and --rules set them
                 yield from _walk_fields(field.type, f"{key}.{field.name}".lstrip("."))
         return
     type_info = inspect.type_info(annotation)
@@ -161,7 +161,9 @@ _ANNOTATIONS = {
         Meta(ge=0.01, le=100_000),
         declare_option("minutes", "Stop by this time, even if steps are left."),
     ],
-    "observation.kind": Annotated[Literal["pixels", "features"], describe("What the agent sees.")],
+    "observation.kind": Annotated[
+        Literal["pixels", "pixels_and_rules", "features"], describe("What the agent sees.")
+    ],
     "learner.target_network": Annotated[
         bool, describe("Without a target network, the online network gives its own targets.")
     ],
@@ -278,7 +280,7 @@ def format_value(value: Any) -> str:
         case tuple():
             text = ",".join(map(format_value, value))
             is_plain = text and "{" not in text and not _AMBIGUOUS_COMMA.search(text)
-            return text if is_plain else _format_toml_value(value)
+            return text if is_plain else format_inline_toml(value)
     return str(value)
 
 
@@ -291,7 +293,11 @@ def format_config(config: TrainingConfig, overrides: Mapping[str, Any]) -> str:
     implied_keys -= {find_field(name).key for name in overrides}
     if "network" in overrides:
         values["network.size"] = overrides["network"]  # it selected the defaults
-    if config.custom_rules:
+    if config.mixture:  # which only --rules gives
+        values = {
+            key: values[key] for key in values if not key.startswith(("rules.", "difficulty"))
+        }
+    elif config.custom_rules:
         values["difficulty"] = "general"  # which the keys under `rules` change
     else:
         implied_keys |= {key for key in values if key.startswith("rules.")}
@@ -302,19 +308,8 @@ def format_config(config: TrainingConfig, overrides: Mapping[str, Any]) -> str:
         lines = sections.setdefault(section, [f"[{section}]"])
         comment = f"{FIELDS[key].description} It is {FIELDS[key].limits}.".strip()
         lines += [f"## {line}" for line in textwrap.wrap(comment, 97)]
-        lines.append(f"{'# ' if key in implied_keys else ''}{name} = {_format_toml_value(value)}")
+        lines.append(f"{'# ' if key in implied_keys else ''}{name} = {format_inline_toml(value)}")
     return "\n\n".join(map("\n".join, sections.values()))
-
-
-def _format_toml_value(value: Any) -> str:
-    """Return `value` on one line, which tomli-w does not do for an array."""
-    if isinstance(value, dict):
-        return "{" + ", ".join(f"{key} = {_format_toml_value(value[key])}" for key in value) + "}"
-    if isinstance(value, tuple):
-        return f"[{', '.join(map(_format_toml_value, value))}]"
-    if value is None or isinstance(value, str):
-        return msgspec.json.encode(value or "none").decode()
-    return format_value(value)
 
 
 def _normalize_word(word: object) -> str:
@@ -358,7 +353,7 @@ def _split_list(text: str) -> Any:
     items = [] if text in _NONE_WORDS else re.findall(r"[^\s,;x\[\]()]+", text)
     if _AMBIGUOUS_COMMA.search(text):
         joined = re.sub(r"((?<![\d.])[1-9]|\d(?=,0)),(?=\d{3}(?![\d.]))", r"\1", text)
-        separate = _format_toml_value(tuple(map(float, items)))
+        separate = format_inline_toml(tuple(map(float, items)))
         raise _AmbiguousValueError(f"{text:.60} is ambiguous: write {joined:.60} or {separate:.60}")
     return items
 

@@ -19,6 +19,7 @@ from ai.config import MAX_REPLAY_BYTES, DQNConfig
 from ai.network import QNetworkSpec
 from game.errors import FlappyLabError
 from game.lab.agent import Agent
+from game.lab.training.config.mixture_preset import MIXTURE_CHANGES
 from game.lab.training.config.parse import (
     DERIVED_KEYS,
     FIELDS,
@@ -29,6 +30,7 @@ from game.lab.training.config.parse import (
 from game.lab.training.config.presets import THESIS, derive_config, get_network_kind, get_preset
 from game.lab.training.config.schema import FLOAT_BYTES, OFFLINE_ALGORITHMS, Preset, TrainingConfig
 from game.world.rewards import favors_survival
+from game.world.rule_ranges import RuleMixture
 from game.world.rule_validation import parse_rules
 from game.world.rules import ACTION_COUNT, DIFFICULTY_RULES, CustomRules, GameVariant, RuleSet
 from game.world.seeds import MAX_USER_SEED
@@ -65,11 +67,11 @@ _DISABLING_VALUES = {
 def resolve_config(
     overrides: Overrides,
     initial_agent: Agent | None = None,
-    custom_rules: CustomRules | None = None,
+    custom_rules: CustomRules | RuleMixture | None = None,
 ) -> TrainingConfig:
     """A fine-tuning run takes the observation, network and custom rules of `initial_agent`."""
     given = {"seed": secrets.randbelow(MAX_USER_SEED + 1)} | _index_by_key(overrides)
-    rule_set = _resolve_rule_set(given, initial_agent, custom_rules)
+    rule_set = _resolve_rules(given, initial_agent, custom_rules)
     base = _select_preset(given, initial_agent, rule_set)
     # The default must not be a search for crashes that the rewards do not penalize.
     with suppress(ValueError):  # `apply_overrides` reports it
@@ -117,12 +119,13 @@ def list_overrides(
     """
     given = get_field_values(config) if overrides is None else _index_by_key(overrides)
     selection = {"algorithm": config.algorithm, "preset": config.preset}
-    base = _select_preset(given | selection, initial_agent, config.rule_set)
+    rule_set = config.mixture or config.rule_set
+    base = _select_preset(given | selection, initial_agent, rule_set)
     base_values = get_field_values(base)
     given = {key: given[key] for key in base_values if key in given}
     expected = _set_fields(base, given)
     # The size selects `base`, so it is compared with the preset's own.
-    own_values = get_field_values(_select_preset(selection, initial_agent, config.rule_set))
+    own_values = get_field_values(_select_preset(selection, initial_agent, rule_set))
     base_values["network.size"] = own_values.get("network.size")
     for key in sorted(given, key=lambda key: key in DERIVED_KEYS):
         remaining = {other: given[other] for other in given if other != key}
@@ -154,10 +157,17 @@ def _index_by_key(overrides: Overrides) -> dict[str, Any]:
     return {find_field(name).key: overrides[name] for name in overrides if name != "minutes"}
 
 
-def _resolve_rule_set(
-    given: Overrides, initial_agent: Agent | None, custom_rules: CustomRules | None
-) -> RuleSet:
+def _resolve_rules(
+    given: Overrides, initial_agent: Agent | None, custom_rules: CustomRules | RuleMixture | None
+) -> RuleSet | RuleMixture:
     """The keys under `rules` change the difficulty's or the custom rules, and make them custom."""
+    rule_keys = [key for key in given if key.startswith(("rules.", "difficulty"))]
+    if isinstance(custom_rules, tuple):
+        for key in rule_keys:
+            raise FlappyLabError(f"{key} cannot go with several --rules or a range of rules.")
+        return custom_rules
+    if initial_agent and initial_agent.mixture and not (custom_rules or rule_keys):
+        return initial_agent.mixture
     rule_set = given.get("difficulty", "custom")
     if rule_set == "custom":
         inherited = initial_agent.rule_set if initial_agent else None
@@ -173,8 +183,12 @@ def _resolve_rule_set(
     return CustomRules(name or "custom", rules) if name or rules != base_rules else rule_set
 
 
-def _select_preset(given: Overrides, agent: Agent | None, rule_set: RuleSet) -> TrainingConfig:
+def _select_preset(
+    given: Overrides, agent: Agent | None, rule_set: RuleSet | RuleMixture
+) -> TrainingConfig:
     """Return the preset that `given` selects, on `rule_set`, with the network of `agent`."""
+    if isinstance(rule_set, tuple):
+        return _select_mixture_preset(given, agent, rule_set)
     inherited = agent.metadata.algorithm if agent else None
     algorithm = given.get("algorithm", inherited if inherited in ("dqn", "q-table") else "ddqn")
     if agent and (algorithm == "q-table") != (inherited == "q-table"):
@@ -193,6 +207,23 @@ def _select_preset(given: Overrides, agent: Agent | None, rule_set: RuleSet) -> 
     if isinstance(rule_set, CustomRules):
         return _fit_value_range(replace(config, difficulty="custom", custom_rules=rule_set))
     return _fit_value_range(replace(config, difficulty=rule_set))
+
+
+def _select_mixture_preset(
+    given: Overrides, agent: Agent | None, mixture: RuleMixture
+) -> TrainingConfig:
+    rule_set: RuleSet = next(filter(None, (each.custom_rules for each in mixture)), "general")
+    config = _select_preset({"preset": "fast", **given}, agent, rule_set)
+    if config.preset != "fast" or get_network_kind(config.network) != "small":
+        raise FlappyLabError(
+            "Several --rules, or a range of rules, need DQN or Double DQN with the fast preset "
+            "and the small network."
+        )
+    changes = dict(MIXTURE_CHANGES)
+    if agent:
+        changes |= {"observation": config.observation, "network": config.network}
+    config = _fit_value_range(replace(config, **changes, mixture=mixture, crash_search=None))
+    return disable_random_warmup(config) if agent else config
 
 
 def _set_fields(base: TrainingConfig, given: Overrides) -> TrainingConfig:

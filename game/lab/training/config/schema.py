@@ -11,8 +11,9 @@ from ai.network import QNetworkSpec
 from ai.tabular import Discretizer
 from game.world.envs import TrainingSpacing
 from game.world.gap_sampling import GapSamplingConfig
-from game.world.observations import FeatureSpec
+from game.world.observations import FeatureSpec, RulesView
 from game.world.rewards import RewardConfig, compute_return_range
+from game.world.rule_ranges import RuleRange
 from game.world.rules import CustomRules, Difficulty, GameRules, GameVariant, RuleSet
 from game.world.seeds import MAX_USER_SEED
 from game.world.sight import View
@@ -25,6 +26,7 @@ OFFLINE_ALGORITHMS = "cql", "cloning"  # DQN and Double DQN can learn either way
 SelectionMetric = Literal["survival", "return"]
 FLOAT_BYTES = 4
 _TRANSITION_BYTES = 12  # of an entry of the replay buffer, besides its observation
+_DENSEST_RULES = GameRules(pipe_speed=12, pipe_distance=120)  # no others pass pipes as often
 
 
 class ValidationConfig(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -88,6 +90,9 @@ class TrainingConfig(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_f
         declare_option("difficulty", "The pipes that it trains on. --rules implies custom."),
     ] = "general"
     custom_rules: CustomRules | None = None
+    # If set, each episode draws its rules from these. The two fields above then only give the
+    # course that the agent plays by default.
+    mixture: tuple[RuleRange, ...] = ()
     preset: Annotated[
         Preset,
         declare_option(
@@ -105,7 +110,7 @@ class TrainingConfig(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_f
         Meta(ge=0, le=MAX_USER_SEED),
         declare_option("seed", "The same seed and steps give the same agent again."),
     ] = 0
-    observation: View | FeatureSpec
+    observation: View | RulesView | FeatureSpec
     network: QNetworkSpec | Discretizer
     learner: DQNConfig | TabularConfig
     rewards: RewardConfig = RewardConfig()
@@ -123,7 +128,8 @@ class TrainingConfig(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_f
 
     @property
     def return_range(self) -> tuple[float, float]:
-        return compute_return_range(self.rewards, self.learner.discount, self.rules)
+        rules = _DENSEST_RULES if self.mixture else self.rules
+        return compute_return_range(self.rewards, self.learner.discount, rules)
 
     @property
     def loss(self) -> Loss | None:
@@ -166,6 +172,8 @@ def get_metadata_fields(config: TrainingConfig) -> dict[str, Any]:
     """Return the arguments of `CheckpointMetadata` that store `config`."""
     settings = msgspec.json.decode(msgspec.json.encode(config))
     top_level = {name: settings.pop(name) for name in _TOP_LEVEL_FIELDS}
+    if not config.mixture:
+        del settings["mixture"]
     return top_level | {"settings": settings, "total_timesteps": config.learner.total_timesteps}
 
 
