@@ -80,7 +80,7 @@ def main(reference, course_count, max_score, tuning, worker_count):
     with ProcessPoolExecutor(worker_count) as pool:
         figures = list(pool.map(partial(measure_course, agent, max_score, seed), courses))
     header = "Course", "Gravity", "Flap", "Fall", "Speed", "Distance", "Gap", "Tops"
-    rows = list(map(format_row, courses, figures))
+    rows = list(map(format_row, courses, figures, strict=True))
     print(format_markdown_table((*header, "Pipes per crash", "95% interval"), rows))
     random_figures = figures[len(built_in) :]
     estimate_count = sum(each.value >= TARGET_PIPES_PER_CRASH for each in random_figures)

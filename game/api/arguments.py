@@ -1,13 +1,14 @@
 """Converts the arguments of Python calls to the values that the command line's parser gives."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from game.errors import FlappyLabError
 from game.lab.agent import Agent
-from game.lab.rule_sets import load_rules, resolve_variant
+from game.lab.rule_sets import load_rules, load_training_rules, resolve_variant
+from game.world.rule_ranges import RuleMixture
 from game.world.rule_validation import parse_rules
 from game.world.rules import (
     DIFFICULTIES,
@@ -67,6 +68,20 @@ def convert_rules(rules: RulesArgument | None) -> CustomRules | None:
         return CustomRules("custom", parse_rules(rules))
     except ValueError as error:
         raise FlappyLabError(f"Cannot use these rules: {error}.") from error
+
+
+def convert_training_rules(
+    rules: RulesArgument | Sequence[RulesArgument] | None,
+) -> CustomRules | RuleMixture | None:
+    """As `convert_rules`, but a value can vary, and `rules` can be a list."""
+    if rules is None:
+        return None
+    references = rules if isinstance(rules, list | tuple) and rules else [rules]
+    for each in references:
+        if not isinstance(each, str | os.PathLike | Mapping | CustomRules):
+            raise FlappyLabError(f"rules must be a name, a path or a dictionary, not {each!r:.80}.")
+    paths = [os.fspath(each) if isinstance(each, os.PathLike) else each for each in references]
+    return load_training_rules(get_data_directory(), paths)
 
 
 def convert_variant(

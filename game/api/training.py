@@ -1,6 +1,6 @@
 """`train`, and the progress bar that it shares with `flappy train`."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, nullcontext
 from typing import Any
 
@@ -13,7 +13,7 @@ from game.api.arguments import (
     PathArgument,
     RulesArgument,
     convert_reference,
-    convert_rules,
+    convert_training_rules,
     open_store,
 )
 from game.errors import FlappyLabError
@@ -32,7 +32,7 @@ _BACKUP_SUFFIX = "-old"
 def train(
     name: str,
     *,
-    rules: RulesArgument | None = None,
+    rules: RulesArgument | Sequence[RulesArgument] | None = None,
     from_: PathArgument | Agent | None = None,
     loss_function: LossFunction | None = None,
     replay_buffer_class: Callable[..., ReplayBuffer] | None = None,
@@ -44,7 +44,7 @@ def train(
 
     `options` are those of `flappy train`, with underscores. KeyboardInterrupt saves the run first,
     so that `resume=True` continues it. `loss_function` and `replay_buffer_class` replace those
-    parts of DQN.
+    parts of DQN. `rules` can be a list or a range, from which each episode draws its own.
 
     With `overwrite`, an existing agent called `name` is deleted once the new run has ended.
     Without it, a notebook renames that agent, so that a cell can run again.
@@ -58,7 +58,7 @@ def train(
     if (initial_agent := options.pop("from", from_)) is not None:
         options["initial_agent"] = convert_reference(initial_agent)
     store = open_store()
-    training_options = TrainingOptions(name, custom_rules=convert_rules(rules), **options)
+    training_options = TrainingOptions(name, custom_rules=convert_training_rules(rules), **options)
     plugins = Plugins(loss_function, replay_buffer_class)
     if not isinstance(overwrite, bool):
         raise FlappyLabError(f"overwrite must be True or False, not {overwrite!r:.80}.")

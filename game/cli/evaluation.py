@@ -19,6 +19,7 @@ from game.cli.terminal import (
 )
 from game.cli.window import open_window
 from game.errors import FlappyLabError
+from game.lab.agent import is_told_rules
 from game.lab.evaluation.results import (
     DEFAULT_EPISODE_COUNT,
     DEFAULT_MAX_SCORE,
@@ -80,12 +81,14 @@ def agents(as_json: bool) -> None:
         if entry.metadata is None:
             print_error(entry.error)
             continue
+        is_mixture = "mixture" in entry.metadata.settings
         rows.append(
             {
                 "name": entry.name,
                 "steps": entry.metadata.cumulative_step_count,
                 "algorithm": entry.metadata.algorithm,
-                "difficulty": entry.metadata.difficulty,
+                "difficulty": "custom" if is_mixture else entry.metadata.difficulty,
+                "told_rules": is_told_rules(entry.metadata),
                 "label": entry.metadata.description,
                 "command": entry.metadata.command,
                 "path": str(entry.path),
@@ -100,7 +103,8 @@ def agents(as_json: bool) -> None:
     for row in rows:
         template = "{name:{width}}  {algorithm:9}  {difficulty:10}  {steps:12,}"
         line = template.format(width=width, **row)
-        click.echo(f"{line}  shipped" if row["shipped"] else line)
+        line += "  shipped" if row["shipped"] else ""
+        click.echo(f"{line}  told the rules" if row["told_rules"] else line)
 
 
 @click.command()

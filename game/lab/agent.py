@@ -1,5 +1,6 @@
 """A checkpoint as a policy. It runs in NumPy, without TensorFlow."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -119,6 +120,18 @@ def get_rule_set(metadata: CheckpointMetadata) -> RuleSet:
 def get_mixture(metadata: CheckpointMetadata) -> RuleMixture:
     """Return the rules of a run on several, or else (). Raises ValueError if they are invalid."""
     return msgspec.convert(metadata.settings.get("mixture", ()), tuple[RuleRange, ...])
+
+
+def get_rules_name(metadata: CheckpointMetadata) -> str:
+    """Name what the agent trained on, such as "hard", "Moon" or "Moon + Anvil"."""
+    with suppress(ValueError):  # `Agent` reports it
+        if mixture := get_mixture(metadata):
+            return " + ".join(member.name for member in mixture)
+    return str((metadata.custom_rules or {}).get("name", metadata.difficulty))
+
+
+def is_told_rules(metadata: CheckpointMetadata) -> bool:
+    return metadata.observation.get("kind") == RulesView.__struct_config__.tag
 
 
 def is_high_resolution(spec: ObservationSpec) -> bool:

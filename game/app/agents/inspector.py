@@ -17,7 +17,7 @@ from game.app.ui.layout import GAP, Column, FontSize, Row, inset_rect, split_gri
 from game.lab.agent import Agent, BasePolicy
 from game.lab.analysis.saliency import SaliencyMap, compute_occlusion_saliency
 from game.lab.evaluation.rollout import Rollout
-from game.world.observations import ScaledFeatureSpec
+from game.world.observations import RulesView, ScaledFeatureSpec
 from game.world.rules import BIRD_WIDTH, BIRD_X, FLAP, NOOP
 from game.world.sight import View
 
@@ -69,6 +69,8 @@ class PolicyInspector:
         note = "It chooses to flap or wait from these numbers alone."
         if isinstance(view, View):
             note = "It chooses to flap or wait from pictures like this."
+            if isinstance(view, RulesView):
+                note = "It sees pictures like this. The bottom row tells it the rules."
             note += " The ring is the bird." if view.follows_bird else ""
         height = canvas.measure_paragraph_height(note, area.w, FontSize.SMALL)
         canvas.draw_paragraph(note, column.take_last(height), FontSize.SMALL, MUTED)
@@ -95,6 +97,7 @@ class PolicyInspector:
         if is_wide:
             frame_count = formatting.format_count(view.frame_stack_size, "frame")
             title = f"What it sees: {frame_count} of {view.rows} × {view.columns} pixels"
+            title += ", and the rules" if isinstance(view, RulesView) else ""
         elif view.follows_bird:
             captions = ("ring = the bird",)
         draw_title(title, title_area)
@@ -160,7 +163,7 @@ def _draw_frame(canvas: Canvas, area: FRect, image: NDArray[np.uint8], view: Vie
     canvas.surface.blit(pygame.transform.scale(source, rect.size), rect)
     if view.follows_bird:
         x_fraction = (BIRD_X + BIRD_WIDTH / 2 - view.left) / (view.right - view.left)
-        y_fraction = -view.top / (view.bottom - view.top)
+        y_fraction = -view.top / (view.bottom - view.top) * view.rows / view.shape[1]
         center = rect.x + x_fraction * rect.w, rect.y + y_fraction * rect.h
         radius = canvas.to_pixel_length(7)
         pygame.draw.aacircle(canvas.surface, BLUE, center, radius, canvas.to_pixel_length(2))

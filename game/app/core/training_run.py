@@ -12,6 +12,7 @@ from game.lab.training.config import TrainingConfig
 from game.lab.training.options import TrainingOptions
 from game.lab.training.session import SessionState, TrainingProgress, train
 from game.lab.training.tensorflow_setup import load_tensorflow
+from game.world.rules import CustomRules
 from saves.agent_store import AgentStore
 
 type TrainingJob = BackgroundJob[TrainingProgress]
@@ -98,6 +99,12 @@ class TrainingManager:
         self.run = TrainingRun(self._store, options, job)
         report = partial(self._report_end, self.run)
         self._tasks.submit(ProcessTask(self.run.job), on_done=report, on_error=report)
+
+    def start_opponent_run(self, custom_rules: CustomRules) -> str:
+        """Train a new agent on a course, with the defaults. Returns its name."""
+        name = self._store.find_unused_name(f"{custom_rules.name[:30]} AI")
+        self.start_run(TrainingOptions(name, custom_rules=custom_rules))
+        return name
 
     def clear_run(self, name: str | None = None) -> None:
         """Drop the run if it has ended. With `name`, only if it is that agent's."""

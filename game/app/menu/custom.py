@@ -32,7 +32,6 @@ from game.app.ui.scroll_list import ScrollList
 from game.app.ui.widgets import Action, Widgets
 from game.errors import FlappyLabError
 from game.lab import rule_sets
-from game.lab.training.options import TrainingOptions
 from game.world.rules import CustomRules, GameRules, GameVariant, RuleSet
 
 _PANELS = Row(CONTENT, gap=12)
@@ -148,8 +147,7 @@ class CustomScreen(Screen):
     def _train_opponent(self, custom_rules: CustomRules) -> None:
         self.app.training.require_idle()
         self._select_rules(custom_rules)
-        name = self.app.store.find_unused_name(f"{custom_rules.name[:30]} AI")
-        self.app.training.start_run(TrainingOptions(name, custom_rules=custom_rules))
+        self.app.training.start_opponent_run(custom_rules)
         self.app.open_screen(Route.TRAIN)
 
     def _confirm_delete(self) -> None:

@@ -3,7 +3,9 @@
 import math
 
 from game.app.ui.chart import format_compact_number
+from game.lab.agent import get_rules_name, is_told_rules
 from game.lab.evaluation.metrics import PipesPerCrash, format_pipes_per_crash
+from game.lab.rule_sets import BUILT_IN_RANGE_NAME
 from game.world.rules import (
     SPACINGS,
     TICKS_PER_SECOND,
@@ -93,11 +95,19 @@ def format_experience(step_count: int, is_technical: bool = False) -> str:
     return format_duration(step_count / TICKS_PER_SECOND)
 
 
+def format_training_rules(metadata: CheckpointMetadata) -> str:
+    name = get_rules_name(metadata)
+    if name == BUILT_IN_RANGE_NAME and not metadata.custom_rules:
+        return "random courses"
+    return name.title() if name == metadata.difficulty else name
+
+
 def describe_agent(metadata: CheckpointMetadata, is_technical: bool = False) -> str:
-    rules_name = str((metadata.custom_rules or {}).get("name", metadata.difficulty.title()))
+    rules_name = format_training_rules(metadata)
+    suffix = " · told the rules" if is_told_rules(metadata) else ""
     experience = format_experience(metadata.cumulative_step_count, is_technical)
     if is_technical:
-        return f"{ALGORITHM_NAMES[metadata.algorithm]} · {rules_name} · {experience}"
+        return f"{ALGORITHM_NAMES[metadata.algorithm]} · {rules_name} · {experience}{suffix}"
     if metadata.dataset:
-        return f"Learned {rules_name} from recorded games"
-    return f"Has played {rules_name} for {experience}"
+        return f"Learned {rules_name} from recorded games{suffix}"
+    return f"Has played {rules_name} for {experience}{suffix}"

@@ -19,7 +19,6 @@ from game.app.versus.rival_dialog import RivalDialog, confirm_new_rival
 from game.app.versus.rival_session import RivalSession
 from game.lab.agent import BasePolicy, load_agent
 from game.lab.evaluation.opponents import CHARACTERS, load_opponents
-from game.lab.training.options import TrainingOptions
 from game.lab.versus import opponents
 from game.lab.versus.opponents import RIVAL_NAME, MatchMode, RaceOpponent
 from game.world.outcomes import Outcome
@@ -228,12 +227,10 @@ class OpponentChoice:
             self.rival_session = None
 
     def _train_opponent(self, custom_rules: CustomRules) -> None:
-        app = self._app
-        name = app.store.find_unused_name(f"{custom_rules.name[:30]} AI")
-        app.training.start_run(TrainingOptions(name, custom_rules=custom_rules))
+        name = self._app.training.start_opponent_run(custom_rules)
         self._close_rival()
         self._selected_name, self._other_policy = name, None
-        app.open_screen(Route.TRAIN)
+        self._app.open_screen(Route.TRAIN)
 
 
 def _is_reserved_name(app: App, reference: str) -> bool:

@@ -13,9 +13,10 @@ from ai.network import FloatArray, QNetworkSpec
 from ai.numpy_network import NumpyQNetwork
 from game.lab.agent import Agent, is_high_resolution
 from game.lab.analysis.state_space import StateCodec
+from game.world.observations import append_rule_rows
 from game.world.pipe_schedule import SLOT_COUNT, UNSPAWNED_X, PipeSchedule
 from game.world.rendering import get_frame_renderer
-from game.world.rules import GROUND_Y, MAX_BIRD_Y, PIPE_WIDTH, IntArray
+from game.world.rules import GROUND_Y, MAX_BIRD_Y, PIPE_WIDTH, GameRules, IntArray
 from game.world.sight import View
 
 _MAX_UNIT_COUNT = 1024  # in the first layer; it bounds the size of a table
@@ -37,7 +38,7 @@ class FactoredNetwork:
     def __init__(self, agent: Agent, schedule: PipeSchedule) -> None:
         view, network = agent.observation_spec, agent.model
         assert isinstance(view, View) and isinstance(network, NumpyQNetwork)
-        self._schedule = schedule
+        self._view, self._schedule = view, schedule
         self._renderer = get_frame_renderer(view, schedule)
         (kernel, self._bias), *other_layers = network.layers
         self._frame_kernels = np.split(kernel, view.frame_stack_size)[::-1]  # newest first
@@ -85,15 +86,18 @@ class FactoredNetwork:
             in_each_slot = codec.gaps[:, None].repeat(SLOT_COUNT, axis=1)
             slid_gaps = self._schedule.slide_gaps(phase, in_each_slot, codec.rules.gap_amplitude)
             gaps[:, slot] = slid_gaps[pair_gap_indices, slot]
-        pixels = self._render_pixels(pair_y, phase, gaps)
+        pixels = self._render_pixels(pair_y, phase, gaps, codec.rules)
         if pipe_index != codec.pipe_indices.start:
             empty_gaps = np.tile(_EMPTY_GAP, (_Y_COUNT, SLOT_COUNT, 1))
-            backgrounds = self._render_pixels(np.arange(_Y_COUNT), phase, empty_gaps)
+            backgrounds = self._render_pixels(np.arange(_Y_COUNT), phase, empty_gaps, codec.rules)
             pixels -= backgrounds.take(pair_y, axis=0)
         return _Term(pixels @ self._frame_kernels[frame_index], rows)
 
-    def _render_pixels(self, y: IntArray, phase: int, gaps: IntArray) -> FloatArray:
+    def _render_pixels(
+        self, y: IntArray, phase: int, gaps: IntArray, rules: GameRules
+    ) -> FloatArray:
         frames = self._renderer.render_frames(y, np.full(len(y), phase), gaps)
+        frames = append_rule_rows(frames, self._view, rules)
         return frames.reshape(len(y), -1).astype(np.float32)
 
 

@@ -18,6 +18,7 @@ from game.errors import FlappyLabError
 from game.world.observations import (
     ObservationSpec,
     ScaledFeatureSpec,
+    append_rule_rows,
     compute_features,
     compute_scaled_features,
 )
@@ -157,7 +158,7 @@ class StateCodec:
             renderer.render_frames(y, *pipe_state)
             for y, pipe_state in zip(heights, pipe_states, strict=True)
         ]
-        return np.stack(frames[::-1], axis=1)
+        return append_rule_rows(np.stack(frames[::-1], axis=1), self.observation_spec, self.rules)
 
     @property
     def _action_count(self) -> int:

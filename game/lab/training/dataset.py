@@ -24,6 +24,7 @@ from game.lab.recordings import (
 )
 from game.lab.training.config import TrainingConfig
 from game.world.envs import TrainingSpacing
+from game.world.observations import append_rule_rows
 from game.world.pipe_schedule import SLOT_COUNT, get_pipe_schedule
 from game.world.recording import (
     MAX_EPISODE_COUNT,
@@ -106,7 +107,7 @@ class Dataset:
         view, learner = config.observation, config.learner
         assert isinstance(view, View) and isinstance(learner, DQNConfig)
         frame_count = sum(len(trajectory.states) for trajectory in self.trajectories)
-        max_frame_count = learner.max_replay_bytes // (view.rows * view.columns)
+        max_frame_count = learner.max_replay_bytes // (view.shape[1] * view.columns)
         if frame_count > max_frame_count:
             raise FlappyLabError(
                 f"{self.name} has {frame_count:,} frames, but learner.max_replay_bytes holds "
@@ -245,4 +246,5 @@ def _render_episode(
         config.rewards, states["scored"][1:], states["clearance"][1:]
     )
     actions = np.frombuffer(trajectory.recording.actions, np.uint8)
-    return EpisodeTransitions(np.concatenate(frames), actions, rewards, terminated)
+    all_frames = append_rule_rows(np.concatenate(frames), view, config.rules)
+    return EpisodeTransitions(all_frames, actions, rewards, terminated)
