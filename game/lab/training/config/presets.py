@@ -15,6 +15,7 @@ from game.lab.training.config.schema import (
     TrainingConfig,
     ValidationConfig,
 )
+from game.lab.training.config.textbook import TEXTBOOK
 from game.world.gap_sampling import GapSamplingConfig
 from game.world.observations import FeatureSpec
 from game.world.rewards import RewardConfig
@@ -258,6 +259,15 @@ _PRESETS: dict[tuple[Preset, NetworkKind], TrainingConfig] = {
     ),
     ("careful", "thesis"): _FAST_THESIS_NETWORK,  # one search would take hours
     ("careful", "table"): _FAST_TABLE,
+    ("textbook", "small"): TEXTBOOK,
+    ("textbook", "linear"): TEXTBOOK,
+    ("textbook", "thesis"): derive_config(
+        TEXTBOOK,
+        observation=THESIS.observation,
+        network=THESIS.network,
+        learner={"learning_rate": 5e-4},
+    ),
+    ("textbook", "table"): _THESIS_TABLE,
     ("thesis", "small"): replace(THESIS, observation=FAST.observation, network=_EXTENDED.network),
     ("thesis", "linear"): THESIS,
     ("thesis", "thesis"): THESIS,
@@ -317,7 +327,7 @@ def get_preset(
     if custom_rules and (preset, kind) == ("offline", "small"):
         # Its smaller view would show faster pipes, or more distant gaps, too late.
         return replace(config, observation=FAST.observation)
-    if custom_rules and preset != "thesis" and kind == "small":
+    if custom_rules and preset in ("fast", "careful") and kind == "small":
         return derive_config(config, **_CUSTOM_RULES_CHANGES)
     return config
 

@@ -190,7 +190,8 @@ def _select_preset(
     if isinstance(rule_set, tuple):
         return _select_mixture_preset(given, agent, rule_set)
     inherited = agent.metadata.algorithm if agent else None
-    algorithm = given.get("algorithm", inherited if inherited in ("dqn", "q-table") else "ddqn")
+    default = "dqn" if given.get("preset") == "textbook" else "ddqn"
+    algorithm = given.get("algorithm", inherited if inherited in ("dqn", "q-table") else default)
     if agent and (algorithm == "q-table") != (inherited == "q-table"):
         raise FlappyLabError(
             f"{agent.name} is a {inherited} agent, so a {algorithm} agent cannot start from it."
@@ -198,6 +199,10 @@ def _select_preset(
     preset = get_default_preset(algorithm, given.get("difficulty"))
     preset = preset if preset == "offline" else given.get("preset", preset)
     network = get_network_kind(agent.network_spec) if agent else given.get("network.size")
+    if agent and (preset, network) == ("textbook", "small"):
+        raise FlappyLabError(
+            f"{agent.name} learned by cross-entropy, so the textbook preset cannot start from it."
+        )
     rules = GameVariant(rule_set).rules
     is_standard = rules in DIFFICULTY_RULES.values()
     config = get_preset(algorithm, preset, network, None if is_standard else rules)

@@ -20,7 +20,7 @@ from game.world.sight import View
 from saves.checkpoint import CheckpointMetadata
 
 Algorithm = Literal["dqn", "ddqn", "q-table", "cql", "cloning"]
-Preset = Literal["fast", "careful", "thesis", "offline"]
+Preset = Literal["fast", "careful", "textbook", "thesis", "offline"]
 NetworkSize = Literal["small", "thesis"]
 OFFLINE_ALGORITHMS = "cql", "cloning"  # DQN and Double DQN can learn either way
 SelectionMetric = Literal["survival", "return"]
@@ -98,7 +98,7 @@ class TrainingConfig(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_f
         declare_option(
             "preset",
             "Fast learns in seconds. Careful, the default on Hard, goes on until the agent "
-            "provably never crashes. The thesis's takes many hours.",
+            "provably never crashes. Textbook is DQN as taught. The thesis's takes many hours.",
         ),
     ]
     spacing: Annotated[
