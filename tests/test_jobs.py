@@ -48,7 +48,8 @@ def test_pause_resume_and_stop(store, job):
     wait_until(job, lambda: job.last_value)
     job.pause()
     process = psutil.Process(job._process.pid)
-    wait_until(job, lambda: process.status() == psutil.STATUS_SLEEPING)
+    if sys.platform != "win32":  # there, a blocked process has the status "running"
+        wait_until(job, lambda: process.status() == psutil.STATUS_SLEEPING)
     wait_until(job, lambda: process.cpu_percent(0.3) == 0)
     paused_step_count = job.last_value.step_count
     job.resume()

@@ -83,8 +83,11 @@ def test_a_failure_is_permanent_and_ends_the_process(write_policy):
 def test_an_interrupted_call_leaves_no_stale_reply(write_policy, default_interrupt_handler):
     source = "import time\ndef select_action(o):\n    time.sleep(int(o[0]))\n    return o[0] > 0"
     policy = PolicyFile(write_policy(HEADER + source))
-    arguments = threading.main_thread().ident, signal.SIGINT
-    threading.Timer(0.3, signal.pthread_kill, arguments).start()
+    if sys.platform == "win32":  # no pthread_kill: the handler runs when the read returns
+        threading.Timer(0.3, signal.raise_signal, [signal.SIGINT]).start()
+    else:
+        arguments = threading.main_thread().ident, signal.SIGINT
+        threading.Timer(0.3, signal.pthread_kill, arguments).start()
     with pytest.raises(KeyboardInterrupt):
         policy.select_action([4, 0, 0])
     assert policy.select_action([0, 0, 0]) == 0
