@@ -8,15 +8,15 @@ FALLING_POLICY = api.create_policy(
 
 
 def test_every_report_on_a_challenge_shows_its_limit():
-    options = {"rules": "Storm", "progress": False}
+    options = {"rules": "Ice", "progress": False}
     evaluation = api.evaluate(FALLING_POLICY, games=2, **options)
     verification = api.verify(FALLING_POLICY, **options)
     ranking = api.tournament(FALLING_POLICY, games=2, budget=0, **options)
     for report in (evaluation, verification, ranking):
-        assert report.limit == 282.49
-        assert "best possible player averages 282 pipes" in str(report)
+        assert report.limit == 570.823
+        assert "best possible player averages 571 pipes" in str(report)
     for values in (evaluation.to_json(), verification.to_json(), *ranking.to_json()):
-        assert values["limit"] == 282.49
+        assert values["limit"] == 570.823
 
 
 def test_a_limit_of_no_crash_differs_from_no_limit():
