@@ -72,12 +72,12 @@ class Window:
         size = compute_window_size(
             app.profile.preferences.window_size, pygame.display.get_desktop_sizes()[0]
         )
-        self.native = pygame.Window(TITLE, size, resizable=True)
+        self.native = pygame.Window(TITLE, size, resizable=True, allow_high_dpi=True)
         self.native.minimum_size = MIN_WINDOW_SIZE
         self.ui = Widgets(Canvas(self.native.get_surface()))
         self.native.set_icon(sprites.render_bird("player", 1.5, -12, 8))
-        self._size = self.native.size
-        self._initial_size = self._size
+        self._initial_size = self.native.size
+        self._surface_size = self.ui.canvas.surface.size
         self._full_screen = False
         self._input_mapper = InputMapper(app.profile.preferences)
         self._events: deque[pygame.Event] = deque()
@@ -93,10 +93,12 @@ class Window:
             self.run_frame(clock.tick(IDLE_FPS if is_idle else ACTIVE_FPS) / 1000)
 
     def close(self) -> None:
-        if not self._full_screen and self._size != self._initial_size:
-            self.app.profile.update_preferences(window_size=self._size)
-        self.app.close()
-        self.native.destroy()
+        try:
+            if not self._full_screen and self.native.size != self._initial_size:
+                self.app.profile.update_preferences(window_size=self.native.size)
+            self.app.close()
+        finally:
+            self.native.destroy()
 
     def run_frame(self, seconds: float) -> None:
         app, screens = self.app, self.app.navigator.screens
@@ -133,7 +135,7 @@ class Window:
     def _handle_event(self, event: pygame.Event) -> bool:
         """Handle `event` and return whether the set of controls may have changed."""
         app, ui, screen = self.app, self.ui, self.app.navigator.top
-        ui.current_event = event = normalize_key(event)
+        ui.current_event = event = self._convert_position(normalize_key(event))
         command = self._input_mapper.map_event(event)
         if command or event.type == pygame.MOUSEMOTION:
             self._idle_seconds = 0
@@ -159,6 +161,17 @@ class Window:
             app.play_sound("click")
             callback()
         return bool(callback) or focus_changed
+
+    def _convert_position(self, event: pygame.Event) -> pygame.Event:
+        """Return `event` with its position in the pixels of the surface.
+
+        SDL gives it in window units, each of which is several pixels on a high-DPI screen.
+        """
+        if not hasattr(event, "pos"):
+            return event
+        axes = zip(event.pos, self._surface_size, self.native.size, strict=True)
+        position = tuple(value * pixel_count // length for value, pixel_count, length in axes)
+        return pygame.Event(event.type, event.dict | {"pos": position})
 
     def _handle_drop(self, screen: Screen, path: Path) -> None:
         """SDL reports each of the files that were dropped together in an event of its own."""
@@ -200,8 +213,8 @@ class Window:
             else:
                 self.native.set_windowed()
         surface = self.native.get_surface()
-        if surface.size != self._size or surface is not self.ui.canvas.surface:
-            self._size = surface.size
+        if surface.size != self._surface_size or surface is not self.ui.canvas.surface:
+            self._surface_size = surface.size
             self.ui.resize(Canvas(surface))
 
     def _draw(self, seconds: float) -> None:

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from game.app.error_report import report_fatal_errors
 from game.cli.terminal import combine_decorators, create_variant_options
 from game.world.seeds import MAX_USER_SEED, is_episode_seed
 from game.world.simulation import convert_to_gaps
@@ -22,9 +23,10 @@ _AGENT_DEFAULT = "By default, the one that AGENT trained on, or else the last on
 
 
 def open_window(**options: Any) -> None:
-    from game.app.main import run
+    with report_fatal_errors(has_arguments=bool(options)):
+        from game.app.main import run
 
-    run(**options)
+        run(**options)
 
 
 def _check_seed(context: click.Context, option: click.Parameter, seed: int | None) -> int | None:

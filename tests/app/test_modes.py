@@ -27,6 +27,8 @@ def test_game_that_closes_with_the_window_is_recorded(open_window, screen, agent
     driver = open_window(screen=screen, agent=agent)
     driver.fast_forward(score=2)
     driver.post_event(pygame.QUIT)
+    if agent:
+        driver.click_controls("Quit")
     (entry,) = driver.app.recordings.list_entries()
     recording = simulate_file(entry.path)
     assert (recording.mode, recording.score, recording.crashed) == (mode, 2, False)

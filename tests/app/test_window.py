@@ -57,6 +57,49 @@ def test_everything_fits_the_window_and_no_notification_covers_a_control(driver,
     assert not {line for line in truncated_lines if "données" not in line}
 
 
+@pytest.mark.parametrize("mode", ["race", "battle"])
+def test_closing_the_window_asks_before_it_forfeits(open_window, mode):
+    driver = open_window(screen="versus", agent="falcon", arguments=[mode])
+    game, screens = driver.screen, driver.app.navigator.screens
+    driver.press_keys("space")
+    for answer in ("Cancel", "Quit"):
+        driver.post_event(pygame.WINDOWCLOSE)
+        driver.post_event(pygame.QUIT)
+        assert driver.has_text("Falcon") and screens[-2] is game
+        assert (game.state, driver.app.profile.scores.versus) == ("paused", {})
+        driver.click_controls(answer)
+    assert (screens, game.state) == ([], "over")
+
+
+def test_a_high_dpi_window_draws_every_pixel_and_takes_clicks_in_window_units(
+    open_window, monkeypatch
+):
+    class HighDpiWindow(pygame.Window):
+        """As on a Retina screen, where the surface has two pixels for each unit."""
+
+        def __init__(self, *args, allow_high_dpi=False, **kwargs):
+            super().__init__(*args, **kwargs)
+            self.scale = 2 if allow_high_dpi else 1
+            self.surface = super().get_surface()
+
+        def get_surface(self):
+            if self.surface.size != (size := tuple(self.scale * side for side in self.size)):
+                self.surface = pygame.Surface(size)
+            return self.surface
+
+        def flip(self):
+            pass
+
+    monkeypatch.setattr(pygame, "Window", HighDpiWindow)
+    driver = open_window()
+    driver.resize_window((900, 600))
+    assert driver.ui.canvas.surface.size == (1800, 1200)
+    x, y = driver.ui.controls[driver.captions.index("Settings")].rect.center
+    driver.click_at((x // 2, y // 2))
+    assert driver.screen_name == "SettingsScreen"
+    assert open_window().window.native.size == (900, 600)
+
+
 def test_gamepad_navigates_menus(open_window):
     driver = open_window()
     driver.press_gamepad_buttons("DPAD_DOWN")

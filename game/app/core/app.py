@@ -3,6 +3,7 @@
 import pkgutil
 import secrets
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -58,12 +59,17 @@ class App:
             self._sounds[effect].play()
 
     def close(self) -> None:
-        """Save the game in progress and the training run, and stop all other work."""
-        self.navigator.close_all_screens()
-        self.profile.save()
-        if self.training.run:
-            self.training.run.job.close()
-        self.tasks.cancel_tasks(owner=None)
+        """Save the game in progress and the training run, and stop all other work.
+
+        An exception may have left a screen broken, so each step runs even if another raises.
+        """
+        run = self.training.run
+        _call_all(
+            self.navigator.close_all_screens,
+            self.profile.save,
+            *([run.job.close] if run else []),
+            partial(self.tasks.cancel_tasks, owner=None),
+        )
 
 
 class Screen:
@@ -98,6 +104,10 @@ class Screen:
         """Return whether this screen took `paths`. Recordings are handled on every screen."""
         return False
 
+    def get_quit_warning(self) -> str:
+        """Return what closing the window now costs. Unless it is empty, the user is asked."""
+        return ""
+
     def on_resume(self) -> None:
         """Called when the screen above this one closes."""
 
@@ -131,10 +141,19 @@ class Navigator:
             self.top.on_resume()
 
     def close_all_screens(self) -> None:
-        while self.screens:
-            self._remove_screen(self.top)
+        """From the top down. The others close even if one raises."""
+        _call_all(*(partial(self._remove_screen, screen) for screen in reversed(self.screens)))
 
     def _remove_screen(self, screen: Screen) -> None:
         self.screens.remove(screen)
         screen.on_close()
         self._on_close(screen)
+
+
+def _call_all(*callbacks: Callback) -> None:
+    """Call each, even if an earlier one raises. `ExitStack` would lose the exceptions' context."""
+    if callbacks:
+        try:
+            callbacks[0]()
+        finally:
+            _call_all(*callbacks[1:])

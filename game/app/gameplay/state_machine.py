@@ -47,7 +47,7 @@ COUNTDOWN_SECONDS = 1.2
 _FLAP_KEY_COMMANDS = ("space", "up", "accept")
 _CRASH_SECONDS = 0.3  # from a crash to its result card
 _STAGE_BANNER_TICKS = 45
-_MAX_CLICK_DRIFT = 20  # pixels between two clicks of a player who is not aiming
+_MAX_CLICK_DRIFT = 20  # layout units between two clicks of a player who is not aiming
 
 
 class GameplayScreen(Screen):
@@ -288,6 +288,9 @@ class GameplayScreen(Screen):
             if skin not in self._known_skins:
                 self.unlocked_skin = skin
 
+    def get_quit_warning(self) -> str:
+        return self.get_forfeit_warning() if self.state in ("running", "paused") else ""
+
     def on_resume(self) -> None:
         if self.state == "ready":  # the bird or the history may have changed
             focus = self.focus
@@ -420,7 +423,8 @@ class GameplayScreen(Screen):
 
         def call_unless_flap() -> None:
             position = getattr(ui.current_event, "pos", None)
-            is_flap = position and math.dist(position, self._flap_position) < _MAX_CLICK_DRIFT
+            max_drift = ui.canvas.to_pixel_length(_MAX_CLICK_DRIFT)
+            is_flap = position and math.dist(position, self._flap_position) < max_drift
             if not is_flap or self._guard.record_flap():
                 action.callback()
 

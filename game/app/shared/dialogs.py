@@ -214,8 +214,25 @@ class QuitDialog(Dialog):
         self._run.job.stop()
 
 
+class ForfeitAndQuitDialog(ConfirmDialog):
+    def __init__(self, app: App, warning: str) -> None:
+        super().__init__(app, "Quit?", warning, "Quit", partial(_quit_unless_training, app))
+
+
 def confirm_quit(app: App) -> None:
-    if not (app.training.run and app.training.is_running):
-        app.navigator.close_all_screens()
-    elif not isinstance(app.navigator.top, QuitDialog):
+    """Ask first if a match would be forfeited, and if an AI is training."""
+    screens = app.navigator.screens
+    # One click on the close button sends two events.
+    if isinstance(screens[-1], QuitDialog | ForfeitAndQuitDialog):
+        return
+    if warnings := [warning for screen in screens if (warning := screen.get_quit_warning())]:
+        app.open_screen(ForfeitAndQuitDialog, warnings[-1])
+    else:
+        _quit_unless_training(app)
+
+
+def _quit_unless_training(app: App) -> None:
+    if app.training.run and app.training.is_running:
         app.open_screen(QuitDialog, app.training.run)
+    else:
+        app.navigator.close_all_screens()

@@ -68,7 +68,7 @@ class Widgets:
         self._pressed_key: WidgetKey | None = None
         self._name_counts = Counter[str]()
         self._scope_name = ""
-        self._pointer = (-1, -1)
+        self.pointer = (-1, -1)  # in pixels, unlike `pygame.mouse.get_pos`
         self._is_keyboard_active = True
         self._is_ring_hidden = False
 
@@ -152,7 +152,7 @@ class Widgets:
         rect = self.canvas.to_pixel_rect(area)
         if self._is_keyboard_active:
             return bool(self.focused_control and rect.colliderect(self.focused_control.rect))
-        return rect.collidepoint(self._pointer)
+        return rect.collidepoint(self.pointer)
 
     def find_control_at(self, position: tuple[int, int]) -> Control | None:
         return next((each for each in self.controls if each.rect.collidepoint(position)), None)
@@ -178,7 +178,7 @@ class Widgets:
             background, text_color = DISABLED_BUTTON, DISABLED_TEXT
         elif selected:
             background, text_color = colors.selected, colors.selected_text
-        elif rect.collidepoint(self._pointer) and not self._is_keyboard_active:
+        elif rect.collidepoint(self.pointer) and not self._is_keyboard_active:
             background = colors.pressed if key == self._pressed_key else colors.hovered
         self.canvas.draw_panel(area, background, _CORNER_RADIUS)
         self._draw_caption(area, caption if show_caption else "", icon, text_color)
@@ -299,7 +299,7 @@ class Widgets:
         self, event: pygame.Event, command: Command | None
     ) -> Callback | None:
         """A button fires when the pointer is both pressed and released on it."""
-        self._pointer, self._is_keyboard_active = event.pos, False
+        self.pointer, self._is_keyboard_active = event.pos, False
         control = self.find_control_at(event.pos)
         if command == "click":
             self._pressed_key = control.key if control else None
