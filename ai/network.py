@@ -3,7 +3,6 @@
 import math
 from typing import Annotated, Any, Literal
 
-import cv2
 import msgspec
 import numpy as np
 from msgspec import Meta
@@ -184,5 +183,7 @@ def to_channels_last(observations: NDArray[Any]) -> NDArray[Any]:
     batch_size, channel_count, *size = observations.shape
     if not size or channel_count > 4:
         return np.moveaxis(observations, 1, -1)
+    import cv2  # the menu imports this module, and must not wait for OpenCV
+
     planes = np.unstack(observations.reshape(batch_size, channel_count, -1), axis=1)
     return cv2.merge(planes).reshape(batch_size, *size, channel_count)

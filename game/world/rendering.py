@@ -3,7 +3,6 @@
 from functools import lru_cache
 from typing import Any
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -139,6 +138,8 @@ def get_frame_renderer(
 
 def _compute_resize_weights(length: int, start: int, stop: int, size: int) -> NDArray[np.float64]:
     """Return (length, size): the weight of each full-size pixel in each resized pixel."""
+    import cv2  # the menu imports this module, and must not wait for OpenCV
+
     identity_crop = np.eye(length)[:, start:stop]
     return np.asarray(cv2.resize(identity_crop, (size, length), interpolation=cv2.INTER_AREA))
 

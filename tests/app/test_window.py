@@ -182,16 +182,20 @@ def test_missing_display_raises_user_error():
     assert result.stdout == ""
 
 
-def test_the_window_never_imports_tensorflow():
+def test_the_menu_loads_no_large_library_and_the_window_never_tensorflow():
     code = """
 import sys
+import game.cli
 from tests.app.driver import Driver
 driver = Driver()
+driver.run_frames(5)
+print({"cv2", "matplotlib", "scipy"} & set(sys.modules))
 for screen in ("Play", "Versus", "Watch", "Train", "Your AIs"):
     driver.click_controls(screen, "Back")
 print("tensorflow" in sys.modules)
 """
-    assert run_python(code, SDL_VIDEODRIVER="dummy", SDL_AUDIODRIVER="dummy").stdout == "False\n"
+    result = run_python(code, SDL_VIDEODRIVER="dummy", SDL_AUDIODRIVER="dummy")
+    assert result.stdout.split() == ["set()", "False"]
 
 
 @pytest.mark.parametrize(

@@ -166,7 +166,7 @@ class StumpScreen(Screen):
         self._field = TrapField(self.app, self.game.create_episode())
         self._tried_clearances: dict[GapTops, int] = {}
         self._cursor_top = statistics.median_low(self.episode.rules.gap_tops)
-        self._pointer = pygame.mouse.get_pos()
+        self._pointer: tuple[int, int] | None = None
         self._restart_trap()
 
     def _set_tops(self, tops: GapTops) -> None:
@@ -285,10 +285,11 @@ class StumpScreen(Screen):
         self._cursor_top = self._field.find_nearest_top(ui.canvas.to_layout_point(pixel).y)
 
     def _draw_cursor(self, ui: Widgets) -> None:
-        pointer = pygame.mouse.get_pos()
+        pointer = ui.pointer
         # On its way to a button, the pointer must not move the pipe.
         is_over_field = ui.canvas.to_layout_point(pointer).y < _BUTTON_ROW.top
-        if pointer != self._pointer and is_over_field and self is self.app.navigator.top:
+        has_moved = self._pointer not in (None, pointer)
+        if has_moved and is_over_field and self is self.app.navigator.top:
             self._move_cursor(ui, pointer)
         self._pointer = pointer
         tops = tuple(self.episode.tops)
