@@ -16,6 +16,10 @@ def is_hidden(name: str) -> bool:
     return name.startswith(".") or name in ("__MACOSX", "__pycache__")
 
 
+def is_skipped_directory(name: str) -> bool:
+    return is_hidden(name) or name in _SKIPPED_DIRECTORY_NAMES
+
+
 def find_files(root: Path) -> tuple[list[Path], list[Path]]:
     """Return the agent files under `root`, and the other files. A run counts once, at its best."""
     agent_paths: list[Path] = []
@@ -30,8 +34,7 @@ def find_files(root: Path) -> tuple[list[Path], list[Path]]:
         directory_names[:] = [
             name
             for name in directory_names
-            if not is_hidden(name)
-            and name not in _SKIPPED_DIRECTORY_NAMES
+            if not is_skipped_directory(name)
             and not directory.resolve().is_relative_to((directory / name).resolve())  # a link loop
         ]
         has_best = BEST_FILE_NAME in map(str.casefold, file_names)

@@ -102,7 +102,7 @@ def encode_csv(
 ) -> bytes:
     """Text is quoted, and None is an empty cell. Excel reads UTF-8 only after a byte order mark."""
     text = io.StringIO()
-    text.write(",".join(columns) + "\n")
+    csv.writer(text, lineterminator="\n").writerow(map(_escape_formula, columns))
     writer = csv.writer(text, quoting=csv.QUOTE_STRINGS, lineterminator="\n")
     writer.writerows([_escape_formula(row.get(column)) for column in columns] for row in rows)
     return text.getvalue().encode(encoding, errors="backslashreplace")

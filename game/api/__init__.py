@@ -5,23 +5,26 @@ name, a path, or a policy that one of these functions returned.
 """
 
 from game.api.games import RecordedGame, read_games
-from game.api.measurement import evaluate, is_perfect_play_possible, tournament, verify
+from game.api.measurement import evaluate, is_perfect_play_possible, reproduce, tournament, verify
 from game.api.plotting import plot
 from game.api.policies import ValueUnits, create_policy, get_value_units, load_agent, make_env
+from game.api.ranking import CourseTable, Ranking, Reproduction
 from game.api.recording import Recording, record
-from game.api.reports import Evaluation, Ranking, Verification
+from game.api.reports import Evaluation, Verification
 from game.api.training import train
 from game.errors import FlappyLabError
 from game.lab.policies.policy_file import PolicyError
 from saves.files import StorageError
 
 __all__ = [
+    "CourseTable",
     "Evaluation",
     "FlappyLabError",
     "PolicyError",
     "Ranking",
     "RecordedGame",
     "Recording",
+    "Reproduction",
     "StorageError",
     "ValueUnits",
     "Verification",
@@ -34,6 +37,7 @@ __all__ = [
     "plot",
     "read_games",
     "record",
+    "reproduce",
     "tournament",
     "train",
     "verify",

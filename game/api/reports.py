@@ -1,8 +1,6 @@
 """Results. Their attributes include the keys of `--json`, and `str` gives the command's text."""
 
 import math
-import unicodedata
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -14,8 +12,6 @@ from game.lab.evaluation.metrics import (
     get_limit,
 )
 from game.lab.evaluation.results import EvaluationResult, get_episode_seeds
-from game.lab.evaluation.tournament.ranking import RankingRow, describe_ties
-from game.lab.evaluation.tournament.runner import TournamentConfig
 from game.lab.rule_sets import format_variant
 from game.world.rules import GameVariant
 
@@ -81,7 +77,7 @@ class Evaluation:
             *("scores", "seeds", "mean", "max", "pipes", "crashes", "capped"),
             *("pipes_per_crash", "low", "high", "exact", "crash_probability"),
         )
-        return {key: get_finite(getattr(self, key)) for key in keys} | _encode_limit(self.variant)
+        return {key: get_finite(getattr(self, key)) for key in keys} | encode_limit(self.variant)
 
     def __str__(self) -> str:
         prefix = "at least " if self.capped else ""
@@ -92,12 +88,12 @@ class Evaluation:
             f"mean {prefix}{self.mean:,.1f}, max {self.max:,}",
             f"crashes: {self.crashes:,}; capped at {self.max_score:,}: {self.capped:,}",
             _describe_figure(figure),
-            *_get_limit_lines(self.variant, figure),
+            *get_limit_lines(self.variant, figure),
         ]
         if figure.is_lower_bound and self.max_score < MIN_ESTIMATION_SCORE:
             lines.append(_LOW_CAP_NOTE)
-        lines.append(_describe_seeds(self.seeds[0]))
-        return "\n".join(lines + _get_variant_notes(self.variant))
+        lines.append(describe_seeds(self.seeds[0]))
+        return "\n".join(lines + get_variant_notes(self.variant))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -121,72 +117,36 @@ class Verification:
         values = {
             key: getattr(self, key) for key in (*keys, "pipes_per_crash", "crash_probability")
         }
-        return values | _encode_limit(self.variant)
+        return values | encode_limit(self.variant)
 
     def __str__(self) -> str:
         verdict = "can crash" if self.crashing_states else "never crashes"
         counts = format_state_counts(self.states, self.crashing_states)
         line = f"{self.name} {verdict} on {format_variant(self.variant)}: {counts}."
         if not self.crashing_states:
-            return "\n".join([line, *_get_limit_lines(self.variant)])
+            return "\n".join([line, *get_limit_lines(self.variant)])
         if not self.crash_probability:
             return f"{line}\nIt crashes only on a machine that rounds a near tie the other way."
         value = math.inf if self.pipes_per_crash is None else self.pipes_per_crash
         figure = PipesPerCrash(value, value, value, self.crash_probability)
-        return "\n".join([line, _describe_figure(figure), *_get_limit_lines(self.variant, figure)])
-
-
-class Ranking(list[RankingRow]):
-    """The rows of a tournament, from the best to the worst, and then those with an error."""
-
-    def __init__(self, rows: Iterable[RankingRow], config: TournamentConfig) -> None:
-        super().__init__(rows)
-        self.config = config
-        self.limit = get_limit(config.variant.key)  # as `Evaluation.limit`
-
-    def to_json(self) -> list[dict[str, Any]]:
-        return [row.to_json() | _encode_limit(self.config.variant) for row in self]
-
-    def __str__(self) -> str:
-        config = self.config
-        header = "rank", "name", "pipes per crash", "95% interval", "games", ""
-        rows = [header, *map(_format_cells, self)]
-        widths = [max(map(_get_display_width, column)) for column in zip(*rows, strict=True)]
-        lines = [
-            f"{format_variant(config.variant)}: {config.episode_count:,} games each from seed "
-            f"{config.seed}, capped at {config.max_score:,}"
-        ]
-        for row in rows:
-            cells = []
-            for cell, width, alignment in zip(row, widths, "<<>>><", strict=True):
-                padding = " " * (width - _get_display_width(cell))
-                cells.append(cell + padding if alignment == "<" else padding + cell)
-            lines.append("  ".join(cells).rstrip())
-        lines += _get_limit_lines(config.variant) + describe_ties(self)
-        if any(row.tied and not row.exact for row in self):
-            lines.append(
-                f"A --budget of {config.budget:,} million steps each did not separate them. "
-                "A larger one may."
-            )
-        lines.append(_describe_seeds(config.seed))
-        return "\n".join(lines + _get_variant_notes(config.variant))
+        return "\n".join([line, _describe_figure(figure), *get_limit_lines(self.variant, figure)])
 
 
 def format_state_counts(state_count: int, crashing_state_count: int) -> str:
     return f"{state_count:,} states, {crashing_state_count:,} crashing"
 
 
-def _encode_limit(variant: GameVariant) -> dict[str, float | None]:
+def encode_limit(variant: GameVariant) -> dict[str, float | None]:
     """Only a challenge has the key. It is null if the best player never crashes."""
     limit = get_limit(variant.key)
     return {} if limit is None else {"limit": get_finite(limit)}
 
 
-def _get_limit_lines(variant: GameVariant, figure: PipesPerCrash | None = None) -> list[str]:
+def get_limit_lines(variant: GameVariant, figure: PipesPerCrash | None = None) -> list[str]:
     return describe_limit(variant.key, figure).splitlines()
 
 
-def _get_variant_notes(variant: GameVariant) -> list[str]:
+def get_variant_notes(variant: GameVariant) -> list[str]:
     return [_BLIND_PLAY_NOTE] if variant.rule_set in ("easy", "moderate") else []
 
 
@@ -202,18 +162,6 @@ def _describe_figure(figure: PipesPerCrash) -> str:
     return f"{figure.format_value()} pipes per crash ({remark})"
 
 
-def _describe_seeds(seed: int) -> str:
+def describe_seeds(seed: int) -> str:
     seeds = ", ".join(map(str, get_episode_seeds(seed, 3)))
     return f"The games' seeds are {seeds} and so on."
-
-
-def _format_cells(row: RankingRow) -> tuple[str, ...]:
-    games = f"{row.games:,}" if row.games else ""
-    # An error quotes a path, whose control characters a terminal would interpret.
-    note = "".join(each if each.isprintable() else "?" for each in row.format_note())
-    return row.format_rank(), row.name, row.format_value(), row.format_interval(), games, note
-
-
-def _get_display_width(text: str) -> int:
-    """A terminal gives a CJK character two columns."""
-    return sum(2 if unicodedata.east_asian_width(each) in "WF" else 1 for each in text)

@@ -25,6 +25,7 @@ _COMMAND_MODULES = {
     "verify": "evaluation",
     "record": "record",
     "tournament": "evaluation",
+    "reproduce": "evaluation",
     "rules": "rules",
     "study": "study",
     "plot": "plot",

@@ -1,7 +1,8 @@
-"""`flappy agents`, `flappy evaluate`, `flappy verify` and `flappy tournament`."""
+"""The commands `agents`, `evaluate`, `verify`, `tournament` and `reproduce`."""
 
 import json
 import signal
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -26,10 +27,11 @@ from game.lab.evaluation.results import (
     MAX_SCORE_CAP,
 )
 from game.lab.evaluation.tournament import runner
+from game.lab.evaluation.tournament.archives import Extractor
 from game.lab.evaluation.tournament.submissions import find_submissions
 from game.progress import print_error
 from game.shell import format_command
-from game.world.rules import CustomRules
+from game.world.rules import DIFFICULTIES, SPACINGS, CustomRules
 from game.world.seeds import MAX_EVALUATION_EPISODE_COUNT
 
 # Ctrl-C raises KeyboardInterrupt in place of exiting at once, so that a policy's process is ended.
@@ -140,7 +142,15 @@ def verify(reference: str, custom_rules: CustomRules | None, as_json: bool, **op
 
 @click.command()
 @click.argument("references", metavar="PATH...", nargs=-1, required=True)
-@create_variant_options("By default, general.", "By default, standard.")
+@click.option(
+    "--rules",
+    metavar="NAME_OR_FILE",
+    multiple=True,
+    help="Custom rules in place of a difficulty: a name from `flappy rules`, or a TOML file. "
+    "Repeat it for a table of agents by course.",
+)
+@click.option("--difficulty", type=click.Choice(DIFFICULTIES), help="By default, general.")
+@click.option("--spacing", type=click.Choice(SPACINGS), help="By default, standard.")
 @create_episode_options(max_score=runner.DEFAULT_MAX_SCORE)
 @click.option(
     "--budget",
@@ -152,36 +162,59 @@ def verify(reference: str, custom_rules: CustomRules | None, as_json: bool, **op
 @click.option(
     "--output",
     type=click.Path(file_okay=False, path_type=Path),
-    help="Write ranking.csv in this directory.",
+    help="Write ranking.csv in this directory, and for several --rules also courses.csv.",
 )
 @_json_option
 @click.option("--watch", is_flag=True, help="Open the window, where they all fly together.")
 @_raise_on_interrupt
 def tournament(
-    references: tuple[str, ...],
-    custom_rules: CustomRules | None,
-    as_json: bool,
-    watch: bool,
-    **options: Any,
+    references: tuple[str, ...], rules: tuple[str, ...], as_json: bool, watch: bool, **options: Any
 ) -> None:
     """Rank agents on the same pipes.
 
-    Each PATH is an AGENT, or a directory that is searched for agent files: ana/best.safetensors
-    is "ana". A .py file runs only if it is a PATH itself.
+    Each PATH is an AGENT, a learning platform's zip file, or a directory that is searched for
+    agent files: ana/best.safetensors is "ana". A .py file runs only if it is a PATH itself.
     """
     if watch and (as_json or options["output"]):
         raise click.UsageError("--watch cannot go with --json or --output. The window saves CSV.")
+    if watch and len(rules) > 1:
+        raise click.UsageError("--watch shows one course, so it takes one --rules.")
+    first_rules = rules[0] if rules else None
     if watch:
-        variant = convert_variant(
-            "general", options["difficulty"], options["spacing"], custom_rules
-        )
+        variant = convert_variant("general", options["difficulty"], options["spacing"], first_rules)
         config = runner.TournamentConfig(
             variant, options["games"], options["max_score"], options["seed"], options["budget"]
         )
-        submissions = find_submissions(open_store(), references, may_run_code=True)
-        open_window(screen="tournament", arguments=(submissions, config))
+        with closing(Extractor()) as extractor:
+            submissions = find_submissions(open_store(), references, True, extractor)
+            open_window(screen="tournament", arguments=(submissions, config))
         return
-    ranking = api.tournament(references, rules=custom_rules, **options)
-    click.echo(json.dumps(ranking.to_json()) if as_json else str(ranking))
-    if all(row.error for row in ranking):
+    result = api.tournament(references, rules=rules if len(rules) > 1 else first_rules, **options)
+    click.echo(json.dumps(result.to_json()) if as_json else str(result))
+    rankings = result.rankings.values() if isinstance(result, api.CourseTable) else [result]
+    if all(row.error for ranking in rankings for row in ranking):
         raise FlappyLabError("No submission could play.")
+
+
+@click.command()
+@click.argument("references", metavar="PATH...", nargs=-1, required=True)
+@click.option(
+    "--name", "names", multiple=True, help="Check only this row of the ranking. Can be repeated."
+)
+@click.option(
+    "--max-steps",
+    type=click.IntRange(1),
+    help="The budget. An agent that claims more steps, with its parent's, is not trained.",
+)
+@click.option("--from", "from_", metavar="AGENT", help="The parent, if it is not a shipped agent.")
+@_json_option
+@_raise_on_interrupt
+def reproduce(references: tuple[str, ...], as_json: bool, **options: Any) -> None:
+    """Train agents again from their recorded settings, and say whether they come out the same.
+
+    Each PATH is as for `flappy tournament`. Nothing in a submitted file is run.
+    """
+    result = api.reproduce(references, **options)
+    click.echo(json.dumps(result.to_json()) if as_json else str(result))
+    if all(row.error for row in result):
+        raise FlappyLabError("No agent was trained again.")

@@ -7,6 +7,7 @@ from game.errors import FlappyLabError
 from game.jobs import run_to_completion
 from game.lab.agent import load_agent
 from game.lab.evaluation.results import evaluate_policy
+from game.lab.evaluation.tournament.archives import Extractor
 from game.lab.evaluation.tournament.ranking import RankingRow
 from game.lab.evaluation.tournament.runner import TournamentConfig, TournamentProgress
 from game.lab.evaluation.tournament.submissions import find_submissions
@@ -33,7 +34,7 @@ def class_directory(tmp_path, store):
 
 def test_all_fly_together_and_are_ranked(open_window, store, class_directory, tmp_path):
     references = [str(class_directory), str(class_directory / "dora.py")]
-    submissions = find_submissions(store, references, may_run_code=True)
+    submissions = find_submissions(store, references, may_run_code=True, extractor=Extractor())
     config = TournamentConfig(GameVariant("hard"), episode_count=10, max_score=4, seed=3, budget=0)
     driver = open_window(screen="tournament", arguments=(submissions, config))
     run = driver.screen.run
@@ -61,9 +62,10 @@ def test_a_directory_chosen_in_the_window_runs_no_code(open_window, class_direct
     marker_path = class_directory / "ran"
     (class_directory / "dora.py").write_text(f"open({str(marker_path)!r}, 'w')")
     driver = open_window(screen="agents")
-    driver.click_controls("More", "Tournament", "A folder of submissions…")
+    driver.click_controls("More", "Tournament", "A class’s submissions…")
     driver.fill_entry("Path", str(class_directory))
     driver.click_controls("Rank this folder")
+    driver.wait_until(lambda: driver.screen_name == "TournamentScreen")
     run = driver.screen.run
     driver.wait_until(lambda: run.bird_indices)
     assert set(run.bird_indices) == {"ana", "<b>ben"}
@@ -108,7 +110,7 @@ def idle_job(monkeypatch):
 def test_birds_fly_the_ranked_episodes(open_window, store, idle_job):
     names, variant = ["dqn-easy", "ddqn-easy", "champion"], GameVariant("general")
     config = TournamentConfig(variant, episode_count=3, max_score=9, seed=3, budget=0)
-    submissions = find_submissions(store, names, may_run_code=False)
+    submissions = find_submissions(store, names, may_run_code=False, extractor=Extractor())
     driver = open_window(screen="tournament", arguments=(submissions, config))
     run = driver.screen.run
     driver.wait_until(lambda: run.bird_indices)

@@ -1,5 +1,6 @@
 """The Tournament screen: all submissions fly the same pipes, beside their ranking."""
 
+import textwrap
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -11,6 +12,7 @@ from pygame import FRect
 from assets.palette import GOLD, GREEN, INSET, MUTED, RED, TEXT
 from game.app.agents.tournament_run import TournamentRun
 from game.app.core.app import App, Screen
+from game.app.core.tasks import ThreadTask
 from game.app.shared import components, formatting
 from game.app.shared.course_picker import draw_course_button
 from game.app.shared.dialogs import Picker
@@ -23,6 +25,7 @@ from game.app.ui.scroll_list import ScrollList
 from game.app.ui.widgets import Action, Widgets
 from game.lab.agent import get_rule_set
 from game.lab.evaluation.metrics import describe_limit
+from game.lab.evaluation.tournament.archives import ZIP_SUFFIX, Extractor
 from game.lab.evaluation.tournament.ranking import (
     CSV_FILE_NAME,
     RankingRow,
@@ -35,13 +38,20 @@ from game.world.rules import GameVariant
 from saves.agent_store import AgentEntry
 
 _FIGURE_WIDTHS = (56, 112, 104)  # of the episode's score, pipes per crash, and its interval
+_MAX_NOTE_LENGTH = 380
 
 
 class TournamentScreen(Screen):
     def __init__(
-        self, app: App, submissions: Sequence[Submission], config: TournamentConfig
+        self,
+        app: App,
+        submissions: Sequence[Submission],
+        config: TournamentConfig,
+        extractor: Extractor | None = None,
     ) -> None:
+        """It closes `extractor`, which holds the files of `submissions`."""
         super().__init__(app)
+        self._extractor = extractor
         self.transport = LiveTransport((1, 4, 16))
         self.run = TournamentRun(app, self, submissions, config)
         self._selected_name = ""
@@ -50,8 +60,8 @@ class TournamentScreen(Screen):
         self._field, self._panel = Row(column.rest).split(2, 3)
         column = Column(self._panel, gap=4, padding=12)
         self._title_area, self._heading_area = column.take(20), column.take(16)
-        self._note_area = column.take_last(48)
-        self._rows = ScrollList(column.rest, 11)
+        self._note_area = column.take_last(76)
+        self._rows = ScrollList(column.rest, 10)
 
     @property
     def is_animating(self) -> bool:
@@ -62,6 +72,11 @@ class TournamentScreen(Screen):
             for _ in self.transport.generate_ticks(seconds):
                 self.run.step()
             self.run.playback.scene.update(seconds)
+
+    def on_close(self) -> None:
+        self.run.ranking.cancel()  # Windows cannot delete a file that the process has open
+        if self._extractor:
+            self._extractor.close()
 
     def handle_command(self, ui: Widgets, command: Command) -> bool:
         return self.transport.handle_command(command) or self._rows.handle_command(ui, command)
@@ -137,7 +152,9 @@ class TournamentScreen(Screen):
             draw_text(row.format_rank() + mark, rank_cell, color=color, face="bold")
         name_row = Row(name_cell, gap=2)
         if row.identical_to:
-            canvas.draw_text("SAME", name_row.take_last(34), FontSize.LABEL, RED, "bold")
+            canvas.draw_text("SAME", name_row.take_last(34), FontSize.LABEL, GOLD, "bold")
+        elif row.similar_to:
+            canvas.draw_text("ALIKE", name_row.take_last(34), FontSize.LABEL, GOLD, "bold")
         draw_text(row.name, name_row.rest, face="bold")
         draw_figure = partial(draw_text, anchor="midright")
         if row.error:
@@ -159,10 +176,8 @@ class TournamentScreen(Screen):
         run = self.run
         if run.ranking.error:
             return run.ranking.error, RED
-        if described and (note := described.format_note()):
-            path = Path(described.path or described.name)  # a long one would crowd out the cause
-            note = f"{described.name}: {note.replace(str(path), path.name)}"
-            return note, RED if described.error else TEXT
+        if described and (note := _describe_row(described)):
+            return f"{described.name}: {note}", RED if described.error else TEXT
         notes = ["Ranked by pipes passed per crash.", *describe_ties(rows)]
         notes += describe_limit(run.config.variant.key).splitlines()
         if not run.is_ranked:
@@ -172,6 +187,16 @@ class TournamentScreen(Screen):
         if run.config.variant.rule_set in ("easy", "moderate"):
             notes.append("A steady beat passes these gaps: only Hard and General test sight.")
         return " ".join(notes), MUTED
+
+
+def _describe_row(row: RankingRow) -> str:
+    path = Path(row.path or row.name)  # a long one would crowd out the cause
+    sentences = [row.format_note().replace(str(path), path.name)]
+    if row.steps is not None:
+        parent = f", starting from {row.parent}" if row.parent else ""
+        sentences += [f"Its file claims {row.steps:,} steps{parent}", row.command or ""]
+    text = ". ".join(filter(None, (sentence.rstrip(".") for sentence in sentences)))
+    return textwrap.shorten(text, _MAX_NOTE_LENGTH, placeholder="…")
 
 
 def _split_row(area: FRect) -> list[FRect]:
@@ -184,12 +209,16 @@ def _split_row(area: FRect) -> list[FRect]:
 def open_tournament_picker(
     app: App, entries: Sequence[AgentEntry], variant: GameVariant | None
 ) -> None:
-    """Ask who takes part: a directory of submissions, or some of the library's `entries`."""
+    """Ask who takes part: a class's submissions, or some of the library's `entries`."""
+    owner = app.navigator.top
 
-    def open_directory(path: Path) -> None:
-        submissions = find_submissions(app.store, [str(path)], may_run_code=False)
-        config = TournamentConfig(variant or GameVariant("general"))
-        app.open_screen(TournamentScreen, submissions, config)
+    def open_class(path: Path) -> None:
+        extractor, config = Extractor(), TournamentConfig(variant or GameVariant("general"))
+        app.tasks.submit(
+            ThreadTask(find_submissions, app.store, [str(path)], False, extractor),
+            owner,
+            lambda submissions: app.open_screen(TournamentScreen, submissions, config, extractor),
+        )
 
     def open_entries(selected: Sequence[AgentEntry]) -> None:
         submissions = [Submission(entry.name, entry.path) for entry in selected]
@@ -198,12 +227,14 @@ def open_tournament_picker(
 
     open_dialog = app.make_opener(
         FileDialog,
-        "Choose the folder of submissions",
-        open_directory,
+        "Choose a zip file or a folder",
+        open_class,
         is_export=False,
+        suffix=ZIP_SUFFIX,
+        kind="zip file",
         directory_caption="Rank this folder",
     )
-    items = [Action("A folder of submissions…", open_dialog, detail="ana/best.safetensors is ana")]
+    items = [Action("A class’s submissions…", open_dialog, detail="a zip file or a folder")]
     own_entries = [entry for entry in entries if not entry.is_pretrained]
     groups = {"All AIs in the list": entries}
     if len(own_entries) < len(entries):

@@ -54,7 +54,7 @@ class TournamentRun:
         finished = self.ranking.progress.rows if self.ranking.progress else []
         names = {row.name for row in finished}
         waiting = [
-            RankingRow(name=each.name, error=each.error or None)
+            RankingRow(name=each.name, error=each.error or None, path=each.shown_path)
             for each in self.submissions
             if each.name not in names
         ]

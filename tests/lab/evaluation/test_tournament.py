@@ -16,6 +16,7 @@ from game.lab.analysis import reachability
 from game.lab.evaluation.measurement import STEPS_PER_TICK
 from game.lab.evaluation.metrics import PipesPerCrash
 from game.lab.evaluation.tournament import runner
+from game.lab.evaluation.tournament.archives import Extractor
 from game.lab.evaluation.tournament.ranking import RankingRow, describe_ties, rank_rows
 from game.lab.evaluation.tournament.submissions import find_submissions
 from saves import discovery
@@ -44,7 +45,7 @@ def add_file(tmp_path):
 
 
 def get_names(store, *references):
-    return [each.name for each in find_submissions(store, map(str, references), True)]
+    return [each.name for each in find_submissions(store, map(str, references), True, Extractor())]
 
 
 def create_row(name, value, *interval):
@@ -74,7 +75,7 @@ def test_a_class_is_ranked_and_bad_submissions_stop_nothing(run_flappy, add_file
     result = run_flappy("tournament", tmp_path / "class", broken_path, "nobody", "--json", *SHORT)
     rows = {row["name"]: row for row in json.loads(result.stdout)}
     assert result.exit_code == 0
-    assert list(rows) == ["ana", "ben", "carl", "dora", "eve.zip", "broken", "nobody"]
+    assert list(rows) == ["ana", "ben", "carl", "dora", "eve", "broken", "nobody"]
     assert [row["rank"] for row in rows.values()] == [1, 2, *[None] * 5]
     assert [bool(row["error"]) for row in rows.values()] == [False, False, *[True] * 5]
     assert "line 2" in rows["broken"]["error"]
@@ -90,7 +91,7 @@ def test_code_runs_only_if_its_file_is_named(run_flappy, add_file, tmp_path, sto
     result = run_flappy("tournament", tmp_path / "class", *SHORT)
     assert (result.exit_code, marker_path.exists()) == (1, False)
     assert "Not run" in result.stdout
-    (submission,) = find_submissions(store, [str(path)], may_run_code=False)
+    (submission,) = find_submissions(store, [str(path)], may_run_code=False, extractor=Extractor())
     with pytest.raises(api.FlappyLabError, match="Not run"):
         submission.load_policy()
     (row,) = api.tournament(tmp_path / "class", path, games=1)
@@ -138,7 +139,7 @@ def test_a_path_precedes_a_library_name(add_file, store, tmp_path, monkeypatch):
     import_agent(store, WEAK_PATH, "ana")
     path = add_file("ana/best.safetensors")
     monkeypatch.chdir(tmp_path / "class")
-    assert find_submissions(store, ["ana"], True)[0].path.resolve() == path
+    assert find_submissions(store, ["ana"], True, Extractor())[0].path.resolve() == path
 
 
 def test_an_oversized_directory_is_refused(add_file, run_flappy, monkeypatch, tmp_path):
@@ -274,7 +275,7 @@ def test_a_run_directory_is_one_submission(add_file, store, tmp_path):
 
 def test_a_named_policy_file_keeps_its_name_from_the_directory(add_file, store, tmp_path):
     references = [str(tmp_path / "class"), str(add_file("carl/policy.py", ""))]
-    (submission,) = find_submissions(store, references, may_run_code=True)
+    (submission,) = find_submissions(store, references, may_run_code=True, extractor=Extractor())
     assert (submission.name, submission.is_code, submission.error) == ("carl/policy", True, "")
 
 

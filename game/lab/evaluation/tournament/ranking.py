@@ -1,12 +1,17 @@
 """Ranks submissions by pipes per crash. Those that the evidence does not separate are tied."""
 
 import math
+import shlex
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
 from game.lab.evaluation.metrics import PipesPerCrash, get_finite
+from game.lab.evaluation.tournament.similarity import Match
+from game.lab.evaluation.tournament.students import format_names
+from saves.checkpoint import CheckpointMetadata
 from saves.outputs import encode_csv, write_outputs
 
 CSV_FILE_NAME = "ranking.csv"
@@ -34,6 +39,17 @@ class RankingRow:
     exact: bool = False
     crash_probability: float | None = None  # that an episode ever ends; known only if `exact`
     games: int | None = None  # on which an estimate rests
+    similar_to: list[Match] = field(default_factory=list)
+    # What an agent's file claims. Its owner can edit that.
+    steps: int | None = None  # including its parent's
+    parent: str | None = None
+    command: str | None = None
+    student_id: str | None = None
+    note: str | None = None  # on the student's other files
+
+    def replace_claims(self, metadata: CheckpointMetadata) -> RankingRow:
+        steps, parent = metadata.cumulative_step_count, get_parent_name(metadata)
+        return replace(self, steps=steps, parent=parent, command=metadata.command)
 
     def get_figure(self) -> PipesPerCrash | None:
         if self.pipes_per_crash is None or self.low is None:
@@ -59,6 +75,12 @@ class RankingRow:
             key: get_finite(getattr(self, key)) for key in ("pipes_per_crash", "low")
         }
 
+    def to_csv_row(self) -> dict[str, Any]:
+        return self.to_json() | {
+            "identical_to": ", ".join(self.identical_to),
+            "similar_to": "; ".join(match.describe() for match in self.similar_to),
+        }
+
     def format_rank(self) -> str:
         return "-" if self.rank is None else f"{self.rank}{'=' if self.tied else ''}"
 
@@ -74,10 +96,26 @@ class RankingRow:
         figure = self.get_figure()
         notes = [self.error, figure and figure.format_note()]
         if self.identical_to and not self.error:
-            other_count = len(self.identical_to) - 3
-            others = f" and {other_count} more" if other_count > 0 else ""
-            notes.append(f"identical to {', '.join(self.identical_to[:3])}{others}")
-        return "; ".join(filter(None, notes))
+            notes.append(f"identical to {format_names(self.identical_to)}")
+        if self.similar_to and not self.error:
+            notes.append(self.similar_to[0].describe())
+            if other_names := [match.name for match in self.similar_to[1:]]:
+                notes.append(f"also like {format_names(other_names)}")
+        return "; ".join(filter(None, [*notes, self.note]))
+
+
+CSV_COLUMNS = [each.name for each in fields(RankingRow)]
+
+
+def get_parent_name(metadata: CheckpointMetadata) -> str | None:
+    """Return the agent that it was fine-tuned from, which only its command and label record."""
+    with suppress(ValueError, IndexError):
+        arguments = shlex.split(metadata.command)
+        return arguments[arguments.index("--from") + 1]
+    _, separator, name = metadata.description.partition("fine-tuned from ")
+    if separator:
+        return name.partition(", ")[0]
+    return "unknown" if metadata.inherited_step_count else None
 
 
 def get_bounds(figure: PipesPerCrash) -> tuple[_Bound, _Bound]:
@@ -127,6 +165,5 @@ def describe_ties(rows: Sequence[RankingRow]) -> list[str]:
 
 def write_ranking(directory: Path, rows: Sequence[RankingRow]) -> Path:
     """A different earlier file is kept as `ranking.old-N.csv`, because it may hold grades."""
-    cells = [row.to_json() | {"identical_to": ", ".join(row.identical_to)} for row in rows]
-    data = encode_csv([each.name for each in fields(RankingRow)], cells)
+    data = encode_csv(CSV_COLUMNS, (row.to_csv_row() for row in rows))
     return write_outputs(directory, {CSV_FILE_NAME: data})[0]

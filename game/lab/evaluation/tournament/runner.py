@@ -8,9 +8,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 from statistics import fmean
 
-from game.errors import USER_ERRORS, format_error
 from game.jobs import Job
-from game.lab.agent import BasePolicy
+from game.lab.agent import Agent, BasePolicy
 from game.lab.evaluation.measurement import (
     MIN_SEARCH_STEPS,
     STEPS_PER_TICK,
@@ -33,6 +32,7 @@ from game.lab.evaluation.tournament.ranking import RankingRow, get_bounds, rank_
 from game.lab.evaluation.tournament.submissions import Submission
 from game.world.rules import GameVariant
 from game.world.seeds import MAX_EVALUATION_EPISODE_COUNT, get_episode_seed
+from saves.checkpoint import CheckpointMetadata
 from saves.results import Results
 
 DEFAULT_MAX_SCORE = 100
@@ -157,19 +157,24 @@ def run_tournament(
     entries: list[tuple[Submission, _Entrant]] = []
     known_results = load_known_results()
     detector = CopyDetector(submissions)
+    metadata: dict[str, CheckpointMetadata] = {}  # by name: equal agents can claim different runs
+
+    def get_row(submission: Submission, row: RankingRow, identical_to: list[str]) -> RankingRow:
+        name = submission.name
+        return replace(
+            row.replace_claims(metadata[name]) if name in metadata else row,
+            name=name,
+            path=submission.shown_path,
+            identical_to=identical_to,
+            similar_to=detector.get_matches(name, identical_to),
+            student_id=submission.student_id,
+            note=submission.note or None,
+        )
 
     def get_rows() -> list[RankingRow]:
         copies = detector.find_copies()
         return rank_rows(
-            [
-                replace(
-                    entrant.row,
-                    name=submission.name,
-                    path=str(submission.path) if submission.path else None,
-                    identical_to=copies.get(submission.name, []),
-                )
-                for submission, entrant in entries
-            ]
+            [get_row(each, entrant.row, copies.get(each.name, [])) for each, entrant in entries]
         )
 
     rows: list[RankingRow] = []
@@ -178,6 +183,8 @@ def run_tournament(
         entrant = _Entrant(submission, config)
         try:
             policy = submission.load_policy()
+            if isinstance(policy, Agent):
+                metadata[submission.name] = policy.metadata
             key = policy.fingerprint or index
             if key not in entrants:
                 for fraction in entrant.evaluate(policy, known_results):
@@ -186,7 +193,7 @@ def run_tournament(
             entrant = entrants.setdefault(key, entrant)
             detector.add_policy(submission.name, policy, entrant.common_scores)
         except Exception as error:
-            entrant.row = _create_error_row(error)
+            entrant.row = RankingRow(name="", error=submission.format_error(error))
         entries.append((submission, entrant))
         rows = get_rows()
 
@@ -199,18 +206,12 @@ def run_tournament(
                     spent = fmean(min(each.step_count / budget, 1) for each in entrants.values())
                     yield TournamentProgress(rows, (1 + spent) / 2, entrant.submission.name)
             except Exception as error:
-                entrant.row = _create_error_row(error)
+                entrant.row = RankingRow(name="", error=entrant.submission.format_error(error))
             rows = get_rows()
         if start_counts == [entrant.step_count for entrant in undecided]:
             break
     yield TournamentProgress(rows, 1.0)
     return None
-
-
-def _create_error_row(error: Exception) -> RankingRow:
-    """A user's own function can raise anything."""
-    message = format_error(error) if isinstance(error, USER_ERRORS) else repr(error)
-    return RankingRow(name="", error=message)
 
 
 def _find_undecided(entrants: Sequence[_Entrant]) -> list[_Entrant]:
