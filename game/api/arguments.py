@@ -76,7 +76,7 @@ def convert_training_rules(
     """As `convert_rules`, but a value can vary, and `rules` can be a list."""
     if rules is None:
         return None
-    references = rules if isinstance(rules, list | tuple) and rules else [rules]
+    references: Any = rules if isinstance(rules, list | tuple) and rules else [rules]
     for each in references:
         if not isinstance(each, str | os.PathLike | Mapping | CustomRules):
             raise FlappyLabError(f"rules must be a name, a path or a dictionary, not {each!r:.80}.")

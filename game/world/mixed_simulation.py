@@ -12,6 +12,8 @@ from game.world.rules import SPACINGS, BoolArray, GameRules, IntArray, Spacing
 from game.world.seeds import SeedArray, compute_random_bits
 from game.world.simulation import EnvIndices, PipeSequence, Simulation
 
+MIXED_EPISODE_TICKS = 400  # training truncates its episodes here, so that their rules change
+_RETRY_PROBABILITY = 0.85
 _RULES_COUNTER = np.array([2**47])  # beyond the counters of the pipes, before those of the ticks
 _ARRAY_FIELDS = (
     *("gravity", "flap_velocity", "max_velocity", "velocity_range"),
@@ -45,7 +47,11 @@ class RuleTable:
 
 
 class MixedSimulation(Simulation):
-    """An episode's seed selects its rules. It is then the episode that `Simulation` would give."""
+    """Each episode is the one that `Simulation` would give for its seed and its rules.
+
+    The seed selects the rules. After an early crash they usually stay, so that most of the
+    experience comes from the rules that the agent has yet to master.
+    """
 
     _SHARED_ATTRIBUTES = *Simulation._SHARED_ATTRIBUTES, "table"
 
@@ -56,16 +62,24 @@ class MixedSimulation(Simulation):
         self.table = table
         self.rule_indices = np.zeros(np.shape(seeds), np.int64)
         self._spacing_indices = self.rule_indices + np.vectorize(SPACINGS.index)(spacing)
+        self._episode_ticks = np.zeros_like(self.rule_indices)
         super().__init__(seeds, table.all_rules[0], spacing)
 
     def reset(self, mask: BoolArray, seeds: ArrayLike, pipe_sequence: PipeSequence = ()) -> None:
         table = self.table
         bits = compute_random_bits(np.asarray(seeds, np.uint64), _RULES_COUNTER)
-        self.rule_indices[mask] = bits % len(table.all_rules)
+        ticks, old_indices = self._episode_ticks[mask], self.rule_indices[mask]
+        is_retry = (ticks > 0) & (ticks < MIXED_EPISODE_TICKS) & (bits / 2**64 < _RETRY_PROBABILITY)
+        self.rule_indices[mask] = np.where(is_retry, old_indices, bits % len(table.all_rules))
+        self._episode_ticks[mask] = 0
         self.rules, self.schedule = table.select_rules(self.rule_indices), table.schedule
         indices = self.rule_indices, self._spacing_indices
         self._initial_phase = table.schedule.all_initial_phases[indices]
         super().reset(mask, seeds, pipe_sequence)
+
+    def step(self, actions: ArrayLike) -> None:
+        super().step(actions)
+        self._episode_ticks += 1
 
     def select_envs(self, indices: EnvIndices) -> None:
         super().select_envs(indices)

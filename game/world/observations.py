@@ -262,6 +262,6 @@ def create_observation_space(spec: ObservationSpec, rules: GameRules) -> spaces.
     if isinstance(spec, ScaledFeatureSpec):
         return spaces.Box(-1, 1, spec.shape, np.float32)
     min_velocity, max_velocity = rules.velocity_range
-    low = np.array([-PIPE_WIDTH, -FIELD_HEIGHT, min_velocity], np.float32)
-    high = np.array([FIELD_WIDTH, FIELD_HEIGHT, max_velocity], np.float32)
+    low = np.array([-PIPE_WIDTH, -FIELD_HEIGHT, np.min(min_velocity)], np.float32)
+    high = np.array([FIELD_WIDTH, FIELD_HEIGHT, np.max(max_velocity)], np.float32)
     return spaces.Box(low, high)

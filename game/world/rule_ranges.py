@@ -1,12 +1,13 @@
 """Ranges of rules: a rules file in which some values vary, and the passable rules drawn from it."""
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Annotated, Any
 
 import msgspec
 import numpy as np
 
-from game.world.rule_validation import RULE_LIMITS, parse_number, parse_rules, parse_value
+from game.world.rule_validation import RULE_LIMITS, parse_number, parse_value
 from game.world.rules import BIRD_WIDTH, BIRD_X, GROUND_Y, CustomRules, GameRules
 from game.world.simulation import Simulation
 from game.world.viability import BirdStates
@@ -34,7 +35,8 @@ class RuleRange(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     values: dict[str, Any]
 
     def __post_init__(self) -> None:
-        values = msgspec.json.decode(msgspec.json.encode(self.values, enc_hook=_convert_array))
+        values = {key: value for key, value in self.values.items() if value is not None}
+        values = msgspec.json.decode(msgspec.json.encode(values, enc_hook=_convert_array))
         msgspec.structs.force_setattr(self, "values", values)  # as they are after being stored
         self.parse_values()
 
@@ -54,9 +56,8 @@ class RuleRange(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     @property
     def custom_rules(self) -> CustomRules | None:
         """The single course, or None if a value varies."""
-        if has_varying_value(self.values):
-            return None
-        return CustomRules(self.name, parse_rules(self.values))
+        fixed, choices = self.parse_values()
+        return None if choices else CustomRules(self.name, GameRules(**fixed))
 
     def sample_rules(self, count: int, rng: np.random.Generator) -> list[GameRules]:
         """Raises ValueError if the range has almost no passable rules."""
@@ -87,8 +88,7 @@ def has_varying_value(values: Mapping[str, Any]) -> bool:
 def convert_to_range(rules: CustomRules | RuleRange) -> RuleRange:
     if isinstance(rules, RuleRange):
         return rules
-    values = msgspec.to_builtins(rules.rules)
-    return RuleRange(rules.name, {key: each for key, each in values.items() if each is not None})
+    return RuleRange(rules.name, msgspec.to_builtins(rules.rules))
 
 
 def _convert_array(value: Any) -> Any:
@@ -126,10 +126,11 @@ def _draw_value(key: str, choices: Sequence[float], rng: np.random.Generator) ->
     return tuple(sorted(np.linspace(first, second, _LIST_LENGTHS[key], dtype=int).tolist()))
 
 
+@lru_cache(maxsize=1024)  # a small range repeats its rules
 def _can_pass_extreme_gaps(rules: GameRules) -> bool:
-    """Whether some flight climbs to the highest gap and dives back, or does the reverse.
+    """Whether some flight dives from the highest gap to the lowest, and climbs back.
 
-    It takes a tenth of the time of `is_perfect_play_possible`, and ignores chance.
+    It approximates `is_perfect_play_possible`, which is too slow here, and ignores chance.
     """
     size, low, high = min(rules.gap_sizes), max(rules.gap_tops), min(rules.gap_tops)
     if low + max(rules.gap_sizes) > GROUND_Y:

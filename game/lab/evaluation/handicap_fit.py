@@ -44,6 +44,6 @@ def fit_handicap(
     best = (crashes * np.log(rates) - attempts * rates).sum(axis=1).argmax()
     rates = base[best] + scale[best] * np.exp(-tolerance[best] / (_CANDIDATE_ERRORS + 1e-9))
     median_scores = math.log(2) / rates
-    index = max(np.count_nonzero(median_scores >= character.target_median_score) - 1, 0)
+    index = max(int((median_scores >= character.target_median_score).sum()) - 1, 0)
     median_score = min(median_scores[index], character.target_median_score)
     return Handicap(float(_CANDIDATE_ERRORS[index]), float(median_score))

@@ -14,10 +14,11 @@ from game.lab.agent import is_high_resolution
 from game.lab.training.config import TrainingConfig
 from game.lab.training.dataset import Dataset
 from game.lab.training.experience_log import ExperienceLog, LoggingVectorEnv
-from game.lab.training.mixture import MIXTURE_EPISODE_STEPS, get_training_rules
+from game.lab.training.mixture import get_training_rules
 from game.lab.training.tensorflow_setup import load_tensorflow
 from game.world.envs import FlappyVectorEnv
 from game.world.gap_sampling import create_gap_pool
+from game.world.mixed_simulation import MIXED_EPISODE_TICKS
 from game.world.sight import View
 from saves.checkpoint import Checkpoint
 
@@ -33,7 +34,7 @@ def create_training_env(
 ) -> FlappyVectorEnv:
     learner, spec = config.learner, config.observation
     create_env = partial(LoggingVectorEnv, log) if log else FlappyVectorEnv
-    max_episode_steps = MIXTURE_EPISODE_STEPS if config.mixture else None
+    max_episode_steps = MIXED_EPISODE_TICKS if config.mixture else None
     return create_env(
         learner.num_envs,
         rules=get_training_rules(config, config.gap_sampling),

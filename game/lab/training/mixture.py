@@ -12,34 +12,23 @@ from game.world.rule_ranges import RuleMixture
 from game.world.rules import GameRules
 
 # A draw from a range takes as long as about 200 steps, so a short run makes few.
-STEPS_PER_DRAW, MIN_DRAW_COUNT, MAX_DRAW_COUNT = 6000, 16, 3000
-MIXTURE_EPISODE_STEPS = 400  # an environment keeps its rules until its episode ends
+STEPS_PER_DRAW, MIN_DRAW_COUNT, MAX_DRAW_COUNT = 4000, 16, 3000
 
 
 def get_training_rules(
     config: TrainingConfig, gap_sampling: GapSamplingConfig
 ) -> GameRules | RuleTable:
     """`gap_sampling` applies to a table. A single rule set takes its pool separately."""
-    return (
-        _create_table(*_get_draw_arguments(config), gap_sampling)
-        if config.mixture
-        else config.rules
-    )
-
-
-def sample_training_rules(config: TrainingConfig) -> list[GameRules]:
-    """Return all rules of a run with a mixture. Each member has an equal share of them."""
-    return _sample_rules(*_get_draw_arguments(config))
-
-
-def _get_draw_arguments(config: TrainingConfig) -> tuple[RuleMixture, int, int]:
+    if not config.mixture:
+        return config.rules
     step_count = config.learner.schedule_steps or config.learner.total_timesteps
     draw_count = min(max(step_count // STEPS_PER_DRAW, MIN_DRAW_COUNT), MAX_DRAW_COUNT)
-    return config.mixture, draw_count, config.seed
+    return _create_table(config.mixture, draw_count, config.seed, gap_sampling)
 
 
 @lru_cache(maxsize=1)
 def _sample_rules(mixture: RuleMixture, draw_count: int, seed: int) -> list[GameRules]:
+    """Each member has an equal share of the result."""
     rng, share = np.random.default_rng(seed), -(-draw_count // len(mixture))
     try:
         return [rules for member in mixture for rules in member.sample_rules(share, rng)]

@@ -41,6 +41,7 @@ type Overrides = Mapping[str, Any]  # parsed values, by key or by option name
 
 MAX_MEMORY_FRACTION = 0.5  # of the machine's
 _TABULAR_TRANSITION_BYTES = 24
+_MAX_MIXTURE_GAP_WEIGHT = 10  # each of thousands of rules has its own gap pool
 _SAVED_COPY_COUNT = 5  # the agent, the online and target networks, and Adam's two moments
 _BATCH_PASS_COUNT = 5  # an update makes four forward passes and a backward one
 # Prefixes of keys. An agent's metadata and its card have these by themselves.
@@ -382,6 +383,9 @@ def _find_problems(config: TrainingConfig) -> Iterator[tuple[str, str]]:
             yield key, "has no effect on cloning, which learns no values"
     if config.spacing == "wide" and config.rules.pipe_distance:
         yield "spacing", "has no effect on rules that set pipe_distance"
+    for key in values if config.mixture else ():
+        if key.endswith("_gap_weight") and values[key] > _MAX_MIXTURE_GAP_WEIGHT:
+            yield key, f"is above {_MAX_MIXTURE_GAP_WEIGHT}, the limit on several rules or a range"
     if config.algorithm != "cql":
         yield "learner.conservative_weight", "is for --algorithm cql"
     for key, (other_key, value) in _DISABLING_VALUES.items():
