@@ -14,12 +14,13 @@ from game.lab.training.config.resolve import resolve_config
 from game.lab.training.initialization import create_initial_checkpoint
 from game.lab.training.mixture import get_training_rules
 from game.world.observations import RulesView
+from game.world.viability import is_gap_passable
 
 RANGE = {
     "name": "Tom's range",
     "gravity": [1, 2],
     "pipe_speed": {"min": 5, "max": 9, "step": 2},
-    "gap_sizes": {"min": 30, "max": 160},
+    "gap_sizes": {"min": 10, "max": 160},
     "gap_tops": [100, 120],
 }
 SHORT_RUN = {
@@ -45,7 +46,8 @@ def test_draws_stay_in_the_range_and_are_passable(store):
     assert {each.gravity for each in drawn} == {1, 2}
     assert {each.pipe_speed for each in drawn} == {5, 7, 9}
     assert {each.gap_tops for each in drawn} == {(100, 120)}
-    assert all(45 < min(each.gap_sizes) <= max(each.gap_sizes) <= 160 for each in drawn)
+    assert all(10 <= min(each.gap_sizes) <= max(each.gap_sizes) <= 160 for each in drawn)
+    assert all(is_gap_passable(each, 100, min(each.gap_sizes)) for each in drawn)
 
 
 @pytest.mark.parametrize("rules", ["Random", ["hard", "Storm"], [RANGE, {"gravity": 2}, "Moon"]])
