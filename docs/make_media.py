@@ -9,11 +9,11 @@ from pathlib import Path
 import pygame
 
 from game import api
-from game.app.render.gif import export_gif
 from game.app.render.offscreen import RgbImage
 from game.app.routes import Route
 from game.app.window import MIN_WINDOW_SIZE
 from game.jobs import run_to_completion
+from game.lab.gif import export_gif
 from game.world.rules import TICKS_PER_SECOND
 from tests.app.driver import Driver
 from tests.world.episodes import should_flap

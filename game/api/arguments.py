@@ -8,6 +8,7 @@ from typing import Any
 from game.errors import FlappyLabError
 from game.lab.agent import Agent
 from game.lab.rule_sets import load_rules, load_training_rules, resolve_variant
+from game.world.env_core import check_integer
 from game.world.rule_ranges import RuleMixture
 from game.world.rule_validation import parse_rules
 from game.world.rules import (
@@ -36,6 +37,14 @@ def convert_path(name: str, value: object) -> Path:
     if not isinstance(path, str) or "\0" in path:
         raise FlappyLabError(f"{name} must be a path, not {value!r:.80}.")
     return Path(path)
+
+
+def check_count(name: str, value: object, maximum: int) -> None:
+    """`name` is that of the argument, which must be an integer from 0 to `maximum`."""
+    try:
+        check_integer(name, value, 0, maximum)
+    except ValueError as error:
+        raise FlappyLabError(f"{error}.") from error
 
 
 def convert_reference(agent: PathArgument | Agent) -> str:

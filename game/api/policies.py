@@ -59,11 +59,16 @@ def create_policy(
         raise FlappyLabError(f"batched must be True or False, not {batched!r:.80}.")
     if not isinstance(name, str | None):
         raise FlappyLabError(f"name must be text, not {name!r:.80}.")
+    spec = convert_observation(observation)
+    return FunctionPolicy(function, spec, name or getattr(function, "__name__", "policy"), batched)
+
+
+def convert_observation(observation: str | ObservationSpec) -> ObservationSpec:
     spec = OBSERVATION_SPECS.get(observation) if isinstance(observation, str) else observation
-    if not isinstance(spec, ObservationSpec.__value__):
+    if spec is None or not isinstance(spec, ObservationSpec.__value__):
         kinds = ", ".join(map(repr, OBSERVATION_SPECS))
         raise FlappyLabError(f"observation is {kinds} or a View, not {observation!r}.")
-    return FunctionPolicy(function, spec, name or getattr(function, "__name__", "policy"), batched)
+    return spec
 
 
 def convert_policy(agent: AgentArgument) -> BasePolicy:

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, field
 from typing import Any, Self
 
+from game.api.display import TextDisplay
 from game.lab.evaluation.metrics import (
     MIN_ESTIMATION_SCORE,
     PipesPerCrash,
@@ -20,7 +21,7 @@ _LOW_CAP_NOTE = f"A cap below {MIN_ESTIMATION_SCORE} shows only a lower bound. R
 
 
 @dataclass(frozen=True, kw_only=True)
-class Evaluation:
+class Evaluation(TextDisplay):
     name: str
     variant: GameVariant = field(repr=False)
     max_score: int
@@ -97,7 +98,7 @@ class Evaluation:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Verification:
+class Verification(TextDisplay):
     name: str
     variant: GameVariant = field(repr=False)
     states: int

@@ -24,6 +24,7 @@ _COMMAND_MODULES = {
     "evaluate": "evaluation",
     "verify": "evaluation",
     "record": "record",
+    "transitions": "record",
     "tournament": "evaluation",
     "reproduce": "evaluation",
     "rules": "rules",

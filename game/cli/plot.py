@@ -19,6 +19,6 @@ from game.lab.plots import DEFAULT_DIRECTORY_NAME
     help="The directory for curves.csv and the figures.",
 )
 def plot(references: tuple[str, ...], output_directory: Path) -> None:
-    """Write the learning curves of agents as CSV and PNG figures."""
+    """Write the learning curves of agents and of your own run logs, as CSV and PNG figures."""
     for path in api.plot(references, output=output_directory):
         click.echo(path)

@@ -122,7 +122,8 @@ def draw_training_scores(axes: Axes, curves: Curves) -> Legend:
 def draw_losses(axes: Axes, curves: Curves) -> Legend:
     # The loss is 0 before learning starts, which a logarithmic axis cannot show.
     legend = draw_curves(axes, curves, lambda point: point.loss or None, "mean loss")
-    if any(point.loss for point in _chain_points(*curves.values())):
+    losses = [point.loss for point in _chain_points(*curves.values())]
+    if any(loss > 0 for loss in losses) and not any(loss < 0 for loss in losses):
         axes.set_yscale("log")
         axes.yaxis.set_major_formatter("{x:g}")
         low, high = axes.get_ylim()

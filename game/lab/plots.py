@@ -6,18 +6,23 @@ from pathlib import Path
 from typing import Any
 
 from msgspec import to_builtins
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from game.errors import FlappyLabError
 from game.jobs import Job
 from game.lab.evaluation.metrics import compute_pipes_per_crash
+from saves import run_logs
 from saves.agent_store import AgentStore
-from saves.checkpoint import CheckpointMetadata, CheckpointMetrics, read_metadata
+from saves.checkpoint import CheckpointMetrics, read_metadata
+from saves.names import derive_name
 from saves.outputs import MANIFEST_NAME, WarningHandler, encode_csv, write_outputs
+from saves.run_logs import LOG_SUFFIX, LoggedPoint, RunLogStore, read_run_log
 
-type Runs = Mapping[str, CheckpointMetadata]  # by the name to show
+type Curve = Sequence[CheckpointMetrics]  # NaN marks a metric that the run lacks
+type Runs = Mapping[str, Curve]  # by the name to show
 
 MAX_AGENT_COUNT = 30
+USER_LABEL, PLUGIN_LABEL = " (your learner)", " (custom code)"
 DEFAULT_DIRECTORY_NAME = "flappy-plots"
 CSV_NAME = "curves.csv"
 CSV_COLUMNS = (
@@ -28,13 +33,31 @@ CSV_COLUMNS = (
 
 
 def read_runs(store: AgentStore, references: Sequence[str]) -> Runs:
-    """Each of `references` is a name or a file. Agents that share a name go by their reference."""
-    references = list(dict.fromkeys(references))
-    names = [store.get_display_name(reference) for reference in references]
+    """Each of `references` is a name or a file. Runs that share a name go by their reference."""
+    runs = {reference: read_run(store, reference) for reference in references}
+    names = [name for name, _ in runs.values()]
     return {
-        name if names.count(name) == 1 else reference: read_metadata(store.resolve_path(reference))
-        for name, reference in zip(names, references, strict=True)
+        name if names.count(name) == 1 else _label_reference(reference, name): curve
+        for reference, (name, curve) in runs.items()
     }
+
+
+def read_run(store: AgentStore, reference: str) -> tuple[str, Curve]:
+    """Return the name to show and the curve of an agent, or else of a user's run log."""
+    name, logs = reference.removesuffix(LOG_SUFFIX), RunLogStore(store.data_directory)
+    if not store.has_agent(reference):
+        path = logs.find_path(name)
+        if name != reference and not path:
+            raise FlappyLabError(f"There is no run log called {name!r}.")
+        if path or reference.lower().endswith(run_logs.SUFFIX):
+            path = path or store.resolve_path(reference)
+            curve = list(map(_convert_logged_point, read_run_log(path).curve))
+            return derive_name(path.with_suffix("")) + USER_LABEL, curve
+    metadata = read_metadata(store.resolve_path(reference))
+    is_missing = {"epsilon": metadata.is_offline, "predicted_value": not metadata.has_q_values}
+    blanks = {key: math.nan for key in is_missing if is_missing[key]}
+    label = store.get_display_name(reference) + (PLUGIN_LABEL if metadata.plugins else "")
+    return label, [replace(point, **blanks) for point in metadata.curve]
 
 
 def export_curves(
@@ -43,7 +66,7 @@ def export_curves(
     """Write the files and return their paths. A file that no export wrote is renamed first."""
     if not 1 <= len(runs) <= MAX_AGENT_COUNT:
         raise FlappyLabError(f"A plot takes 1 to {MAX_AGENT_COUNT} agents, not {len(runs):,}.")
-    plotted_runs = {name: metadata for name, metadata in runs.items() if metadata.curve}
+    plotted_runs = {name: curve for name, curve in runs.items() if curve}
     if not plotted_runs:
         raise FlappyLabError(f"There is no learning curve in {', '.join(runs)}.")
     for name in runs:
@@ -60,16 +83,21 @@ def run_export(runs: Runs, output_directory: Path) -> Job[list[Path]]:
     return None
 
 
-def list_missing_metrics(metadata: CheckpointMetadata) -> list[str]:
-    """Return the fields of `CheckpointMetrics` that have no meaning in this run."""
-    is_missing = {"epsilon": metadata.is_offline, "predicted_value": not metadata.has_q_values}
-    return [name for name in is_missing if is_missing[name]]
+def _label_reference(reference: str, name: str) -> str:
+    return reference + "".join(filter(name.endswith, (USER_LABEL, PLUGIN_LABEL)))
+
+
+def _convert_logged_point(point: LoggedPoint) -> CheckpointMetrics:
+    known = {key: value for key, value in asdict(point).items() if value is not None}
+    missing = "episode_count", "epsilon", "loss", "predicted_value", "discounted_return"
+    blanks: dict[str, Any] = dict.fromkeys(missing, math.nan)
+    return CheckpointMetrics(**blanks | known)
 
 
 def _render_figures(runs: Runs) -> dict[str, bytes]:
     from game.lab import figures  # matplotlib is slow to import
 
-    curves = {name: [_blank_missing_metrics(metadata)] for name, metadata in runs.items()}
+    curves = {name: [curve] for name, curve in runs.items()}
     images = {
         file_name: figures.render_figure(title, draw_panel, {"": curves})
         for file_name, title, draw_panel in (
@@ -79,20 +107,19 @@ def _render_figures(runs: Runs) -> dict[str, bytes]:
         )
     }
     # Each run has its own panel, since its rewards and its discount set the scale.
-    panels = {name: curve for name, (curve,) in curves.items()}
+    panels = {name: each for name, each in runs.items() if not _is_nan(each[0].discounted_return)}
+    panels = panels or dict(runs)  # every export replaces all four figures
     title = "Predicted value and real return, from the same states"
     return images | {"values.png": figures.render_figure(title, figures.draw_value_curves, panels)}
 
 
-def _blank_missing_metrics(metadata: CheckpointMetadata) -> list[CheckpointMetrics]:
-    """A figure leaves out NaN."""
-    blanks = dict.fromkeys(list_missing_metrics(metadata), math.nan)
-    return [replace(point, **blanks) for point in metadata.curve]
-
-
 def _generate_rows(runs: Runs) -> Iterator[dict[str, Any]]:
-    for name, metadata in runs.items():
-        blanks = dict.fromkeys(list_missing_metrics(metadata))
-        for point in metadata.curve:
+    for name, curve in runs.items():
+        for point in curve:
             score = compute_pipes_per_crash(point.total_score, point.crash_count)
-            yield to_builtins(point) | blanks | {"name": name, "pipes_per_crash": score}
+            values = {key: each for key, each in to_builtins(point).items() if not _is_nan(each)}
+            yield values | {"name": name, "pipes_per_crash": score}
+
+
+def _is_nan(value: object) -> bool:
+    return isinstance(value, float) and math.isnan(value)

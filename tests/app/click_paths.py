@@ -21,6 +21,7 @@ SCREEN_PATHS = [
     ("Watch",),
     ("Watch", "Side by side"),
     ("Watch", "Lab details"),
+    ("Watch", "Lab details", "One update"),
     ("Train",),
     ("Train", "It learns from your games"),
     ("Train", "Lab details"),

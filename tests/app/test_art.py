@@ -9,11 +9,11 @@ from PIL import Image, ImageSequence
 
 from assets import sprites
 from assets.skins import SKINS
-from game.app.render import gif
 from game.app.render.name_tags import MAX_ADJACENT_TAG_COUNT, NameTag, NameTagRenderer
 from game.app.render.offscreen import FieldRenderer, create_canvas, to_rgb_array
 from game.app.render.scene import BirdState, RenderState
 from game.errors import FlappyLabError
+from game.lab import gif
 from game.world.rules import GameRules
 from game.world.simulation import Simulation
 

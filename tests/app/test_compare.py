@@ -1,5 +1,6 @@
+from game import api
 from game.app.agents.compare import CompareScreen
-from game.app.shared.learning_curves import build_chart
+from game.app.shared.learning_curves import METRIC_NAMES, build_chart
 from tests.helpers import create_metrics
 
 
@@ -38,3 +39,18 @@ def test_the_real_return_is_drawn_beside_the_prediction_only():
     (series,) = build_chart("predicted_value", runs).series
     assert (series.y, series.comparison_y) == ([3], [2])
     assert not build_chart("score", runs).series[0].comparison_y
+
+
+def test_a_run_log_is_offered_labelled_and_followed(open_window):
+    logger, policy = api.RunLogger("mine"), api.create_policy(lambda _: 0)
+    logger.log(1000, policy)
+    driver = open_window()
+    driver.app.open_screen(CompareScreen, "champion")
+    driver.run_frames()
+    driver.click_controls("Add an AI", "mine", "Lab details")
+    for caption in METRIC_NAMES.values():
+        driver.click_controls(caption)
+        assert driver.has_text("mine (your learner)")
+    logger.log(2000, policy)
+    driver.screen.update(1)
+    assert [point.step_count for point in driver.screen.runs["mine:log"][1]] == [1000, 2000]

@@ -3,11 +3,14 @@ import pytest
 from msgspec.structs import replace
 
 from assets.palette import BLUE
+from game import api
 from game.errors import USER_ERRORS
+from game.lab.training.bellman import format_number
 from game.lab.training.config.resolve import resolve_config
 from game.lab.training.initialization import create_initial_checkpoint
 from game.world.rules import GameVariant
 from game.world.sight import View
+from tests.helpers import NETWORK_PATH
 
 
 def test_pause_single_step_and_speeds(open_window):
@@ -106,3 +109,44 @@ def test_command_opens_on_the_agents_rules_and_preserves_the_players(open_window
     driver = open_window(screen="watch", agent="dqn-hard")
     assert driver.screen.variant == GameVariant("hard")
     assert driver.app.profile.variant == player_variant
+
+
+def test_one_update_shows_the_numbers_of_the_api_up_to_a_crash(open_window):
+    driver = open_window(screen="watch", agent=str(NETWORK_PATH), pipes=[(100, 10)])
+    (playback,) = driver.screen.playbacks
+    driver.click_controls("Lab details", "One update", "Next tick")
+    update = driver.screen.bellman_update
+    tick = playback.tick_count - len(update.rewards)
+    expected = api.explain_update(NETWORK_PATH, tick)  # no pipe is in sight yet
+    assert update.online_q_values == expected.online_q_values
+    assert driver.has_text("Double DQN") and driver.has_text("latest checkpoint")
+    assert driver.has_text(format_number(update.double_dqn.td_error))
+    driver.click_controls("Close")
+    watch = driver.screen
+    assert watch.transport.is_paused
+    while not playback.bird.crashed:
+        watch.transport.step(1)
+        watch.update(0)
+    driver.click_controls("One update")
+    assert driver.has_text("ends in a crash")
+    driver.press_keys(".")
+    assert driver.has_text("goes on") and not playback.bird.crashed
+
+
+@pytest.mark.parametrize(
+    ("result", "expected"),
+    [
+        ("[[1.25, -3.5]] * len(observations)", "Q: flap -3.50, wait 1.25"),
+        ("[1, 2]", "line 4: compute_q_values returned [1, 2]"),
+        ("1 / 0", "line 5: ZeroDivisionError"),
+    ],
+)
+def test_a_policy_file_shows_its_q_values_or_their_error(open_window, tmp_path, result, expected):
+    path = tmp_path / "mine.py"
+    path.write_text(
+        "OBSERVATION = 'features'\ndef select_action(observation):\n    return 0\n"
+        f"def compute_q_values(observations):\n    return {result}\n"
+    )
+    driver = open_window(screen="watch", agent=str(path))
+    driver.click_controls("Lab details")
+    assert driver.has_text(expected) and not driver.screen.error

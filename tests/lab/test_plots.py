@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from game.errors import FlappyLabError
 from game.lab.plots import export_curves, read_runs
-from saves.checkpoint import read_metadata
+from saves.checkpoint import Checkpoint, read_metadata
 from tests.helpers import NETWORK_PATH, TABLE_PATH, create_metrics
 
 NAMES = "=1+1", r"$\frac$", "_hidden", "小鳥 🐦"
@@ -39,7 +39,7 @@ def test_the_command_writes_every_point_and_replaces_only_its_own_files(run_flap
 
 
 @pytest.mark.filterwarnings("error")
-def test_names_stay_text_and_only_q_values_are_called_predictions(tmp_path, monkeypatch):
+def test_names_stay_text_and_only_q_values_are_called_predictions(store, tmp_path, monkeypatch):
     texts = []
     savefig = Figure.savefig
 
@@ -49,7 +49,8 @@ def test_names_stay_text_and_only_q_values_are_called_predictions(tmp_path, monk
 
     monkeypatch.setattr(Figure, "savefig", record_texts)
     metadata = replace(read_metadata(NETWORK_PATH), algorithm="cloning", curve=(create_metrics(),))
-    export_curves(dict.fromkeys(NAMES, metadata), tmp_path)
+    store.add_agent("clone", Checkpoint(metadata, {}))
+    export_curves(dict.fromkeys(NAMES, read_runs(store, ["clone"])["clone"]), tmp_path)
     assert [set(NAMES) <= each for each in texts] == [True] * 4
     rows = read_rows(tmp_path)
     assert [row["name"] for row in rows] == ["'=1+1", *NAMES[1:]]
@@ -66,5 +67,5 @@ def test_files_with_the_same_name_stay_apart(store, tmp_path):
 
 def test_without_a_curve_nothing_is_written(tmp_path):
     with pytest.raises(FlappyLabError, match="no learning curve in new"):
-        export_curves({"new": replace(read_metadata(NETWORK_PATH), curve=())}, tmp_path / "plots")
+        export_curves({"new": ()}, tmp_path / "plots")
     assert not (tmp_path / "plots").exists()

@@ -16,9 +16,11 @@ from game.app.ui.layout import BUTTON_HEIGHT, CONTENT, Column, Row, inset_rect
 from game.app.ui.widgets import Action, Widgets
 from game.errors import USER_ERRORS
 from game.jobs import BackgroundJob
-from game.lab.plots import DEFAULT_DIRECTORY_NAME, list_missing_metrics, run_export
-from saves.checkpoint import CheckpointMetadata, read_metadata
+from game.lab.plots import DEFAULT_DIRECTORY_NAME, Curve, read_run, run_export
 from saves.outputs import find_unused_path
+from saves.run_logs import LOG_SUFFIX, RunLogStore
+
+_LOG_POLL_SECONDS = 1
 
 
 class _ExportTask(ProcessTask[list[Path]]):
@@ -30,17 +32,22 @@ class _ExportTask(ProcessTask[list[Path]]):
 class CompareScreen(Screen):
     def __init__(self, app: App, agent: str) -> None:
         super().__init__(app)
-        self.runs: dict[str, CheckpointMetadata] = {}
+        self.runs: dict[str, tuple[str, Curve]] = {}  # the name to show too, by reference
+        self._seconds_since_poll = 0.0
         self.metric: Metric = "score"
         self._export_task: _ExportTask | None = None
         self._file_monitor = AgentFileMonitor(app)
         self._load_curve(agent)
 
     def update(self, seconds: float) -> None:
-        if self._file_monitor.poll_changes(seconds):
-            for agent in self.runs:
-                with suppress(*USER_ERRORS):  # a deleted agent keeps its last curve
-                    self._load_curve(agent)
+        have_agents_changed = self._file_monitor.poll_changes(seconds)
+        poll_count, self._seconds_since_poll = divmod(
+            self._seconds_since_poll + seconds, _LOG_POLL_SECONDS
+        )
+        for reference in self.runs:
+            if poll_count if reference.endswith(LOG_SUFFIX) else have_agents_changed:
+                with suppress(*USER_ERRORS):  # a deleted run keeps its last curve
+                    self._load_curve(reference)
 
     def draw(self, ui: Widgets) -> None:
         app, is_technical = self.app, self.app.profile.preferences.technical_details
@@ -52,19 +59,16 @@ class CompareScreen(Screen):
             select_metric = partial(setattr, self, "metric")
             ui.draw_radio_group(column.take(36), METRIC_NAMES, self.metric, select_metric)
         metric = self.metric if is_technical else "score"
-        # A run that lacks `metric` has an empty curve, so that each series keeps its color.
-        curves = {
-            name: () if metric in list_missing_metrics(run) else run.curve
-            for name, run in self.runs.items()
-        }
         ui.canvas.draw_panel(column.rest)
-        chart = build_chart(metric, curves, is_technical=is_technical)
+        chart = build_chart(metric, dict(self.runs.values()), is_technical=is_technical)
         chart.draw(ui.canvas, inset_rect(column.rest))
 
         save_area = footer.take_last(110)
-        open_picker = partial(open_agent_picker, app, "Add to the chart", self._load_curve)
-        actions = [Action(name, partial(self.runs.pop, name), "cross") for name in self.runs]
-        actions.append(Action("Add an AI", open_picker, "plus", style="primary"))
+        actions = [
+            Action(reference.removesuffix(LOG_SUFFIX), partial(self.runs.pop, reference), "cross")
+            for reference in self.runs
+        ]
+        actions.append(Action("Add an AI", self._open_picker, "plus", style="primary"))
         for cell, action in zip(footer.split_evenly(len(SERIES_STYLES)), actions, strict=False):
             ui.draw_action(cell, action)
         is_saving = bool(self._export_task and self._export_task.is_running)
@@ -76,15 +80,22 @@ class CompareScreen(Screen):
             enabled=bool(self.runs) and not is_saving,
         )
 
+    def _open_picker(self) -> None:
+        logs = [
+            Action(name, partial(self._load_curve, name + LOG_SUFFIX), detail="Your own learner")
+            for name in RunLogStore(self.app.store.data_directory).list_names()
+        ]
+        open_agent_picker(self.app, "Add to the chart", self._load_curve, logs)
+
     def _start_export(self, path: Path) -> None:
         """Within an existing directory, the files get a new one of their own."""
         if path.is_dir():
             path = find_unused_path(path / DEFAULT_DIRECTORY_NAME)
-        job = BackgroundJob[list[Path]]().start(run_export, dict(self.runs), path)
+        job = BackgroundJob[list[Path]]().start(run_export, dict(self.runs.values()), path)
         self._export_task = self.app.tasks.submit(
             _ExportTask(job),
             on_done=lambda _: self.app.notifications.show_message(f"Saved in {path}"),
         )
 
-    def _load_curve(self, agent: str) -> None:
-        self.runs[agent] = read_metadata(self.app.store.resolve_path(agent))
+    def _load_curve(self, reference: str) -> None:
+        self.runs[reference] = read_run(self.app.store, reference)

@@ -4,6 +4,8 @@ import math
 import statistics
 from collections import deque
 
+import numpy as np
+from numpy.typing import NDArray
 from pygame import FRect
 from pygame.typing import Point
 
@@ -12,6 +14,7 @@ from game.app.ui.canvas import Canvas
 from game.app.ui.layout import Column, FontSize, align_rect
 from game.lab.agent import Agent
 from game.lab.evaluation.rollout import Rollout
+from game.lab.policies.policy_file import PolicyFile
 from game.world.rules import FLAP, NOOP
 
 HISTORY_TICKS = 90
@@ -24,6 +27,7 @@ class DecisionMeter:
         # The output for FLAP minus that for NOOP. A policy with no outputs has 1 or -1.
         self.margins: deque[float] = deque(maxlen=HISTORY_TICKS + 1)
         self.actions: deque[int] = deque(maxlen=HISTORY_TICKS + 1)
+        self.file_q_values: NDArray[np.float64] | None = None  # the latest of a policy file
 
     def record_step(self, rollout: Rollout) -> None:
         action = int(rollout.actions[0])
@@ -32,6 +36,11 @@ class DecisionMeter:
             # Q-values saturate when both moves are safe. The outputs decide, and do not.
             outputs = rollout.policy.model.compute_outputs(rollout.observations[:1])[0]
             margin = float(outputs[FLAP]) - float(outputs[NOOP])
+        elif isinstance(rollout.policy, PolicyFile):
+            q_values = rollout.policy.request_q_values(rollout.observations[:1])
+            self.file_q_values = None if q_values is None else q_values[0]
+            if q_values is not None:
+                margin = float(q_values[0, FLAP] - q_values[0, NOOP])
         self.margins.append(margin)
         self.actions.append(action)
 

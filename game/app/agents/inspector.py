@@ -1,14 +1,16 @@
 """Panels that show a policy's observation, saliency map and Q-values."""
 
+from collections import deque
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pygame
 from numpy.typing import NDArray
 from pygame import FRect
 
-from assets.palette import BLUE, GOLD, INSET, MUTED
+from assets.palette import BLUE, GOLD, INSET, MUTED, RED
 from game.app.agents.decision_meter import HISTORY_TICKS, DecisionMeter
 from game.app.shared import components, formatting
 from game.app.ui.canvas import Canvas
@@ -17,6 +19,8 @@ from game.app.ui.layout import GAP, Column, FontSize, Row, inset_rect, split_gri
 from game.lab.agent import Agent, BasePolicy
 from game.lab.analysis.saliency import SaliencyMap, compute_occlusion_saliency
 from game.lab.evaluation.rollout import Rollout
+from game.lab.policies.policy_file import PolicyFile
+from game.lab.training.bellman import MAX_N_STEP, Step
 from game.world.observations import RulesView, ScaledFeatureSpec
 from game.world.rules import BIRD_WIDTH, BIRD_X, FLAP, NOOP
 from game.world.sight import View
@@ -33,17 +37,25 @@ _SCALED_FEATURE_NAMES = ("Y", "Speed", "Pipe 1", "Top 1", "Lip 1", "Pipe 2", "To
 
 
 class PolicyInspector:
+    _observation: NDArray[Any]
+
     def __init__(self, policy: BasePolicy) -> None:
         self._policy = policy
         self.meter = DecisionMeter()
+        self.steps: deque[Step] = deque(maxlen=MAX_N_STEP)  # the latest of this episode
         self._saliency_job: Iterator[SaliencyMap | None] | None = None
         self._saliency_input: NDArray[np.uint8] | None = None  # input of the latest saliency job
         self._heat_map = np.zeros((1, 1, 3), np.uint8)
 
     def record_step(self, rollout: Rollout) -> None:
-        """Record the current observation and decision. Call once per tick."""
-        self._observation = rollout.observations[0]
-        self.meter.record_step(rollout)
+        """Record the current observation and decision. Call once per tick, up to a crash."""
+        if rollout.tick_count:
+            self.steps.append(Step.from_rollout(self._observation, self.meter.actions[-1], rollout))
+        else:
+            self.steps.clear()
+        if not rollout.simulation.crashed[0]:
+            self._observation = rollout.observations[0]
+            self.meter.record_step(rollout)
 
     def update_saliency(self) -> None:
         """Advance the saliency job by one step. It spans several frames, so the map lags."""
@@ -74,10 +86,15 @@ class PolicyInspector:
             note += " The ring is the bird." if view.follows_bird else ""
         height = canvas.measure_paragraph_height(note, area.w, FontSize.SMALL)
         canvas.draw_paragraph(note, column.take_last(height), FontSize.SMALL, MUTED)
+        self.draw_input(canvas, column.rest, self._observation)
+
+    def draw_input(self, canvas: Canvas, area: FRect, observation: NDArray[Any]) -> None:
+        """Draw the newest frame of `observation`, or its features."""
+        view = self._policy.observation_spec
         if isinstance(view, View):
-            _draw_frame(canvas, column.rest, self._observation[-1], view)
+            _draw_frame(canvas, area, observation[-1], view)
         else:
-            self._draw_features(canvas, column.rest)
+            self._draw_features(canvas, area, observation)
 
     def draw_observation(self, canvas: Canvas, area: FRect) -> None:
         """Draw the observation's frames, as many as fit in `area`, and the saliency map."""
@@ -86,7 +103,7 @@ class PolicyInspector:
         draw_title = partial(canvas.draw_text, size=FontSize.SMALL, face="bold")
         if not isinstance(view, View):
             draw_title(f"What it sees: {len(self._observation)} numbers", title_area)
-            self._draw_features(canvas, column.rest)
+            self._draw_features(canvas, column.rest, self._observation)
             return
         is_wide = area.w > 2 * area.h
         frames = self._observation[-len(_FRAME_CAPTIONS) if is_wide else -1 :]
@@ -115,20 +132,28 @@ class PolicyInspector:
 
     def draw_decisions(self, canvas: Canvas, area: FRect) -> None:
         """Draw the recent margins, or the recent actions of a policy that has none."""
-        if isinstance(self._policy, Agent):
-            self._draw_margins(canvas, area, self._policy)
+        policy = self._policy
+        if isinstance(policy, Agent):
+            has_q_values = policy.metadata.has_q_values
+            q_values = policy.compute_q_values(self._observation[None])[0] if has_q_values else None
+            self._draw_margins(canvas, area, q_values, "raw outputs")
+        elif self.meter.file_q_values is not None:
+            self._draw_margins(canvas, area, self.meter.file_q_values, "its Q-values")
+        elif isinstance(policy, PolicyFile) and policy.q_values_error:
+            canvas.draw_paragraph(policy.q_values_error, area, FontSize.SMALL, RED)
         else:
             self._draw_actions(canvas, area)
 
-    def _draw_margins(self, canvas: Canvas, area: FRect, agent: Agent) -> None:
+    def _draw_margins(
+        self, canvas: Canvas, area: FRect, q_values: NDArray[Any] | None, unit: str
+    ) -> None:
         column, margins = Column(area, gap=0), np.array(self.meter.margins)
-        if agent.metadata.has_q_values:
-            q_values = agent.compute_q_values(self._observation[None])[0]
+        if q_values is not None:
             text = f"Q: flap {q_values[FLAP]:,.2f}, wait {q_values[NOOP]:,.2f}"
             canvas.draw_text(text, column.take_last(_CAPTION_HEIGHT), FontSize.LABEL, MUTED)
         series = [Series("flap minus wait", np.arange(1 - len(margins), 1), margins)]
         x_range = -HISTORY_TICKS, 0
-        chart = Chart("Flap minus wait", "ticks before now", series, x_range, y_unit="raw outputs")
+        chart = Chart("Flap minus wait", "ticks before now", series, x_range, y_unit=unit)
         chart.draw(canvas, column.rest)
 
     def _draw_actions(self, canvas: Canvas, area: FRect) -> None:
@@ -143,12 +168,12 @@ class PolicyInspector:
             if action == FLAP:
                 canvas.surface.fill(GOLD, canvas.to_pixel_rect(cell))
 
-    def _draw_features(self, canvas: Canvas, area: FRect) -> None:
+    def _draw_features(self, canvas: Canvas, area: FRect, observation: NDArray[Any]) -> None:
         is_scaled = isinstance(self._policy.observation_spec, ScaledFeatureSpec)
         names = _SCALED_FEATURE_NAMES if is_scaled else _FEATURE_NAMES
         column_count, decimals, size = (2, 2, FontSize.LABEL) if is_scaled else (1, 0, 22)
         cells = split_grid(area, column_count, len(names) // column_count, 4)
-        for cell, name, value in zip(cells, names, self._observation, strict=True):
+        for cell, name, value in zip(cells, names, observation, strict=True):
             canvas.draw_panel(cell, INSET, 8)
             text_area, text = inset_rect(cell, 6), f"{value:.{decimals}f}"
             components.draw_label(canvas, name, text_area)

@@ -9,6 +9,7 @@ from pygame import FRect
 from assets.palette import MUTED, RED, TEXT
 from assets.sprites import BirdSkin
 from game.app.agents.inspector import PolicyInspector
+from game.app.agents.update_dialog import UpdateDialog
 from game.app.core.app import App, Screen
 from game.app.render.playback import AgentPlayback
 from game.app.render.scene import FIELD_ASPECT_RATIO
@@ -150,12 +151,17 @@ class WatchScreen(Screen):
         for playback, inspector in zip(self.playbacks, self._inspectors, strict=True):
             was_alive = not playback.bird.crashed
             playback.step()
-            if was_alive and not playback.bird.crashed:
-                inspector.record_step(playback.rollout)
-            elif was_alive and self._pipe_sequence:
+            if not was_alive:
+                continue
+            inspector.record_step(playback.rollout)
+            if playback.bird.crashed and self._pipe_sequence:
                 self.transport.is_paused = True
-            elif was_alive and self.transport.speed <= 1:
+            elif playback.bird.crashed and self.transport.speed <= 1:
                 playback.scene.start_crash_effect(playback.bird)
+
+    def _open_update(self, agent: Agent, index: int) -> None:
+        self.transport.is_paused = True
+        self.app.open_screen(UpdateDialog, agent, self._inspectors[index], self._step_playbacks)
 
     def _select_variant(self, variant: GameVariant) -> None:
         self.variant, self._is_variant_chosen = variant, True
@@ -216,9 +222,14 @@ class WatchScreen(Screen):
     def _draw_agent_buttons(self, ui: Widgets, area: FRect, index: int) -> None:
         app, policy, row = self.app, self._policies[index], Row(area)
         page_area = row.take_last(84) if self._has_page[index] else None
+        is_technical = app.profile.preferences.technical_details and not self.error
+        agent = policy if isinstance(policy, Agent) and policy.metadata.has_q_values else None
+        update_area = row.take_last(112) if agent and is_technical else None
         select = partial(self._select_agent, index)
         open_picker = partial(open_agent_picker, app, "Watch an AI", select)
         ui.draw_button(row.rest, policy.name, open_picker, icon="down")
+        if agent and update_area:
+            ui.draw_button(update_area, "One update", partial(self._open_update, agent, index))
         if page_area:
             ui.draw_button(page_area, "Its page", app.make_opener(Route.AGENT, policy.reference))
 

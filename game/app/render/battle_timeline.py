@@ -8,11 +8,11 @@ from pygame import FRect
 from game.app.render.battle_frame import ROUND_END_TICKS, BattleFrame, capture_frame
 from game.app.render.battle_hud import draw_banner
 from game.app.render.battle_scene import BattleScene
-from game.app.render.gif import export_gif
 from game.app.render.offscreen import RgbImage, create_canvas, to_rgb_array
 from game.app.ui.canvas import Canvas
 from game.app.ui.layout import SCREEN
 from game.lab.battle.rounds import replay_round
+from game.lab.gif import export_gif
 from game.lab.race_text import describe_outcome, format_scores
 from game.world.outcomes import Outcome, decide_battle
 from game.world.recording import EpisodeRecording, join_rounds

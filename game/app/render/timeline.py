@@ -12,10 +12,10 @@ import msgspec
 from assets.palette import GOLD, TEXT
 from assets.skins import SKINS, BirdSkin
 from game.app.render.battle_timeline import BattleTimeline, simulate_battle
-from game.app.render.gif import export_gif
 from game.app.render.offscreen import FieldRenderer, RgbImage, to_rgb_array
 from game.app.render.scene import GHOST_COLOR, BirdState, RenderState, Scene, get_opponent_lag_ticks
 from game.app.ui.layout import Column
+from game.lab.gif import export_gif
 from game.lab.race_text import describe_outcome, format_scores
 from game.world.pipe_schedule import SLOT_COUNT
 from game.world.recording import EpisodeRecording, apply_result, replay_recording

@@ -1,5 +1,6 @@
 """Builds charts from checkpoint metrics."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Literal
 
@@ -34,12 +35,15 @@ def build_chart(
     steps_per_unit = 1 if is_technical else 60 * TICKS_PER_SECOND
     series = []
     for name, points in runs.items():
-        # The loss is 0 before learning starts, which a logarithmic axis cannot show.
-        plotted_points = [point for point in points if metric != "loss" or point.loss > 0]
+        # NaN is a missing metric. The loss is 0 before learning starts, and its axis logarithmic.
+        minimum = 0 if metric == "loss" else -math.inf
+        plotted_points = [point for point in points if _get_value(point, metric) > minimum]
         values = [_get_value(point, metric) for point in plotted_points]
         steps = [point.step_count / steps_per_unit for point in plotted_points]
         is_lower_bound = [metric == "score" and not point.crash_count for point in plotted_points]
-        returns = [point.discounted_return for point in points if metric == "predicted_value"]
+        returns = [
+            point.discounted_return for point in plotted_points if metric == "predicted_value"
+        ]
         series.append(Series(name, steps, values, is_lower_bound, returns))
     max_steps = max([1, *(point.step_count for run in runs.values() for point in run)])
     return Chart(

@@ -5,7 +5,6 @@ from itertools import count
 from pathlib import Path
 
 from assets.palette import BACKGROUND
-from game.app.render.gif import export_gif
 from game.app.render.offscreen import RgbImage, create_canvas, to_rgb_array
 from game.app.train import policy_map_view
 from game.app.train.snapshot_replay import SnapshotReplay
@@ -21,6 +20,7 @@ from game.app.ui.layout import GAP, HEIGHT, WIDTH, inset_rect
 from game.app.ui.slider import Slider
 from game.errors import FlappyLabError
 from game.jobs import Job, limit_blas_threads
+from game.lab.gif import export_gif
 from game.lab.training.snapshots import load_snapshots
 from game.lab.training.story import CHAPTERS
 from saves.agent_store import AgentStore

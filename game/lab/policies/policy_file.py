@@ -143,11 +143,14 @@ class CodeFile:
 
     def _raise_error(self, message: str, line: int | None) -> NoReturn:
         self.close()
+        self._error_message = self._format_error(message, line)
+        raise PolicyError(self._error_message)
+
+    def _format_error(self, message: str, line: int | None) -> str:
         location = f"{self.path}, line {line}" if line else str(self.path)
         # Without control characters, which a terminal would interpret.
         message = "".join(character if character.isprintable() else " " for character in message)
-        self._error_message = f"{location}: {textwrap.shorten(message, _MAX_MESSAGE_LENGTH)}"
-        raise PolicyError(self._error_message)
+        return f"{location}: {textwrap.shorten(message, _MAX_MESSAGE_LENGTH)}"
 
 
 class PolicyFile(CodeFile, BasePolicy):
@@ -155,20 +158,36 @@ class PolicyFile(CodeFile, BasePolicy):
         """`options` are those of `CodeFile`."""
         self.reference = str(path)
         self.name = derive_name(path.with_name(path.stem))
+        self.q_values_error = ""  # why the file's `compute_q_values` is no longer called
         super().__init__(path, **options)
         self.source_digest = hashlib.sha256(self._source.encode()).hexdigest()
 
     def select_actions(self, observations: NDArray[Any]) -> Actions:
+        return np.array(self._send_observations(observations, {})["actions"], np.intp)
+
+    def request_q_values(self, observations: NDArray[Any]) -> NDArray[np.float64] | None:
+        """Return the result of the file's `compute_q_values`, or None if it has none that works."""
+        if not self._has_q_values or self.q_values_error:
+            return None
+        reply = self._send_observations(observations, {"q_values": True})
+        if failure := reply.get("failure"):  # the file can still play
+            self.q_values_error = self._format_error(failure["error"], failure["line"])
+            return None
+        return np.array(reply["q_values"])
+
+    def _send_observations(
+        self, observations: NDArray[Any], request: dict[str, Any]
+    ) -> dict[str, Any]:
         dtype = np.uint8 if isinstance(self.observation_spec, View) else np.float32
         observations = self.check_observations(observations).astype(dtype, copy=False)
         self._ensure_process()
-        request = {"shape": observations.shape, "dtype": observations.dtype.str}
-        reply = self._send_request(request, CALL_TIMEOUT_SECONDS, observations.tobytes())
-        return np.array(reply["actions"], np.intp)
+        request |= {"shape": observations.shape, "dtype": observations.dtype.str}
+        return self._send_request(request, CALL_TIMEOUT_SECONDS, observations.tobytes())
 
     def _load_source(self, request: dict[str, Any]) -> None:
         request |= {"observation_kinds": list(OBSERVATION_SPECS)}
         reply = self._send_request(request, self._load_timeout_seconds)
+        self._has_q_values = reply["has_q_values"]
         try:
             self.observation_spec = msgspec.convert(reply["observation"], ObservationSpec)
         except msgspec.ValidationError as error:

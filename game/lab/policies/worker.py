@@ -15,6 +15,7 @@ import signal
 import sys
 import time
 import traceback
+from contextlib import suppress
 from io import BufferedReader
 from pathlib import Path
 from types import CodeType, ModuleType
@@ -56,6 +57,20 @@ def convert_actions(values: Any, observation_count: int) -> NDArray[np.intp]:
         f"select_actions returned {reprlib.repr(values)}, not an array of shape "
         f"({observation_count},) with a 0 (wait) or 1 (flap) for each observation",
         "select_actions",
+    )
+
+
+def convert_q_values(values: Any, observation_count: int) -> NDArray[np.float64]:
+    """Accepts whatever NumPy converts to finite numbers of shape (`observation_count`, 2)."""
+    with suppress(TypeError, ValueError):
+        # `tolist` also converts a PyTorch tensor that requires a gradient.
+        q_values = np.array(values.tolist() if hasattr(values, "tolist") else values, float)
+        if q_values.shape == (observation_count, 2) and (abs(q_values) < 1e30).all():
+            return q_values
+    raise PolicyInterfaceError(
+        f"compute_q_values returned {reprlib.repr(values)}, not finite values of shape "
+        f"({observation_count}, 2), for waiting and flapping on each observation",
+        "compute_q_values",
     )
 
 
@@ -117,7 +132,10 @@ class PolicyServer:
         code = getattr(function, "__code__", None)
         if code and code.co_filename == self._path:
             self._monitor_returns(code)
-        return {"observation": self._get_observation(request["observation_kinds"])}
+        return {
+            "observation": self._get_observation(request["observation_kinds"]),
+            "has_q_values": hasattr(self._module, "compute_q_values"),
+        }
 
     def _get_observation(self, kinds: list[str]) -> Any:
         observation = getattr(self._module, "OBSERVATION", None)
@@ -146,6 +164,8 @@ class PolicyServer:
         observations = np.empty(request["shape"], request["dtype"])
         self._requests.readinto(observations.data)
         self._arm_timeout()
+        if "q_values" in request:
+            return self._compute_q_values(observations)
         if self._is_batched:
             actions = convert_actions(self._function(observations), len(observations))
             return {"actions": actions.tolist()}
@@ -169,6 +189,14 @@ class PolicyServer:
         # Converted here, so that a value that JSON cannot hold is reported as the file's error.
         text = json.dumps({"result": result, "arguments": arguments}, default=_encode_value)
         return dict(json.loads(text))
+
+    def _compute_q_values(self, observations: NDArray[Any]) -> dict[str, Any]:
+        try:
+            values = self._module.compute_q_values(observations)
+            return {"q_values": convert_q_values(values, len(observations)).tolist()}
+        except Exception as error:
+            self._last_return = None  # it belongs to the function that selects actions
+            return {"failure": self._describe_error(error)}
 
     def _describe_error(self, error: BaseException) -> dict[str, Any]:
         if isinstance(error, PolicyInterfaceError):

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
@@ -24,7 +24,13 @@ from game.lab.recordings import (
 )
 from game.lab.training.config import TrainingConfig
 from game.world.envs import TrainingSpacing
-from game.world.observations import append_rule_rows
+from game.world.observations import (
+    ObservationSpec,
+    ScaledFeatureSpec,
+    append_rule_rows,
+    compute_features,
+    compute_scaled_features,
+)
 from game.world.pipe_schedule import SLOT_COUNT, get_pipe_schedule
 from game.world.recording import (
     MAX_EPISODE_COUNT,
@@ -46,6 +52,7 @@ _RENDER_CHUNK_SIZE = 2048
 _STATE_DTYPE = np.dtype(
     [
         ("y", np.int16),
+        ("velocity", np.int16),
         ("phase", np.int32),
         ("gaps", np.int16, (SLOT_COUNT, 2)),
         ("scored", np.bool_),
@@ -227,24 +234,47 @@ def create_dataset(
     return Dataset(name, list(map(_simulate_trajectory, selected)))
 
 
+def compute_observations(trajectory: Trajectory, spec: ObservationSpec) -> NDArray[Any]:
+    """Return what the environment would observe in each of `trajectory.states`."""
+    states, rules = trajectory.states, trajectory.recording.spec.variant.rules
+    if isinstance(spec, View):
+        ticks = np.arange(len(states))[:, None] + np.arange(1 - spec.frame_stack_size, 1)
+        return _render_frames(trajectory, spec).take(ticks.clip(min=0), axis=0)
+    columns = (states[name] for name in ("y", "velocity", "phase", "gaps"))
+    if isinstance(spec, ScaledFeatureSpec):
+        return compute_scaled_features(rules, *columns)
+    return compute_features(get_pipe_schedule(rules), *columns)
+
+
 def _simulate_trajectory(recording: EpisodeRecording) -> Trajectory:
     states = np.zeros(len(recording.actions) + 1, _STATE_DTYPE)
     for tick, episode in enumerate(replay_recording(recording)):
         state = episode.simulation
-        states[tick] = state.y, state.phase, state.gaps, state.scored, state.clearance
+        states[tick] = (
+            state.y,
+            state.velocity,
+            state.phase,
+            state.gaps,
+            state.scored,
+            state.clearance,
+        )
     return Trajectory(apply_result(recording, episode), states[: tick + 1])
 
 
 def _render_episode(
     trajectory: Trajectory, config: TrainingConfig, view: View
 ) -> EpisodeTransitions:
-    renderer = get_frame_renderer(view, get_pipe_schedule(config.rules))
     states = trajectory.states
-    chunks = np.split(states, range(_RENDER_CHUNK_SIZE, len(states), _RENDER_CHUNK_SIZE))
-    frames = [renderer.render_frames(each["y"], each["phase"], each["gaps"]) for each in chunks]
     rewards, terminated = compute_rewards(
         config.rewards, states["scored"][1:], states["clearance"][1:]
     )
     actions = np.frombuffer(trajectory.recording.actions, np.uint8)
-    all_frames = append_rule_rows(np.concatenate(frames), view, config.rules)
-    return EpisodeTransitions(all_frames, actions, rewards, terminated)
+    return EpisodeTransitions(_render_frames(trajectory, view), actions, rewards, terminated)
+
+
+def _render_frames(trajectory: Trajectory, view: View) -> NDArray[np.uint8]:
+    states, rules = trajectory.states, trajectory.recording.spec.variant.rules
+    renderer = get_frame_renderer(view, get_pipe_schedule(rules))
+    chunks = np.split(states, range(_RENDER_CHUNK_SIZE, len(states), _RENDER_CHUNK_SIZE))
+    frames = [renderer.render_frames(each["y"], each["phase"], each["gaps"]) for each in chunks]
+    return append_rule_rows(np.concatenate(frames), view, rules)

@@ -33,6 +33,11 @@ def export_gif(
     write_atomically(path, bytes(data + b";"))
 
 
+def encode_gif(frames: Iterable[NDArray[np.uint8]], frames_per_second: float) -> bytes:
+    """As `export_gif`, for a short animation that stays in memory."""
+    return b"".join([*_encode_frames(frames, frames_per_second), b";"])
+
+
 def _encode_frames(
     frames: Iterable[NDArray[np.uint8]], frames_per_second: float
 ) -> Iterator[bytes]:
