@@ -7,6 +7,7 @@ name, a path, or a policy that one of these functions returned.
 from game.api.animation import Animation, watch
 from game.api.bellman import Update, explain_update
 from game.api.games import RecordedGame, read_games
+from game.api.grading import Gradebook, Grades, grade, write_exercises
 from game.api.measurement import evaluate, is_perfect_play_possible, reproduce, tournament, verify
 from game.api.plotting import plot
 from game.api.policies import ValueUnits, create_policy, get_value_units, load_agent, make_env
@@ -26,6 +27,8 @@ __all__ = [
     "CourseTable",
     "Evaluation",
     "FlappyLabError",
+    "Gradebook",
+    "Grades",
     "PolicyError",
     "Ranking",
     "RecordedGame",
@@ -41,6 +44,7 @@ __all__ = [
     "evaluate",
     "explain_update",
     "get_value_units",
+    "grade",
     "is_perfect_play_possible",
     "load_agent",
     "make_env",
@@ -54,4 +58,5 @@ __all__ = [
     "train",
     "verify",
     "watch",
+    "write_exercises",
 ]

@@ -27,6 +27,8 @@ _COMMAND_MODULES = {
     "transitions": "record",
     "tournament": "evaluation",
     "reproduce": "evaluation",
+    "exercises": "exercises",
+    "grade": "exercises",
     "rules": "rules",
     "study": "study",
     "plot": "plot",

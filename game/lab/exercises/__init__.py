@@ -1,0 +1,1 @@
+"""Exercises for a course: their starter files, and the grader."""
