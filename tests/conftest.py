@@ -45,7 +45,7 @@ def pytest_runtest_setup(item):
 def pytest_collectstart(collector):
     """These modules import TensorFlow directly, so its threads must be configured first."""
     if HAS_TENSORFLOW and collector.nodeid.startswith("tests/ai/"):
-        load_tensorflow()
+        load_tensorflow(is_single_threaded=True)  # the other cores run other tests
 
 
 class CommandResult(NamedTuple):

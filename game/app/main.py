@@ -12,9 +12,11 @@ from threadpoolctl import threadpool_limits
 from game.app.core.app import App
 from game.app.routes import Route
 from game.app.window import Window, initialize_display
+from game.jobs import BackgroundJob
 from game.lab.agent import Agent
 from game.lab.policies.loading import load_policy
 from game.lab.rule_sets import resolve_variant
+from game.lab.training.tensorflow_setup import find_uncompiled_tensorflow, load_tensorflow
 from game.world.rules import CustomRules, Difficulty, GameVariant, Spacing
 from game.world.simulation import PipeSequence
 from saves.agent_store import AgentStore
@@ -40,6 +42,8 @@ def run(**options: Any) -> None:
                 is_ignored = signal.getsignal(number) is signal.SIG_IGN  # as under nohup
                 if number.name in _EXIT_SIGNAL_NAMES and not is_ignored:
                     signal.signal(number, request_exit)
+            if find_uncompiled_tensorflow():  # after an installation: its first import is slow
+                BackgroundJob(load_tensorflow, is_low_priority=True).stop()
             window.run()
     finally:
         pygame.mixer.quit()

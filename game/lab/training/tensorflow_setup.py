@@ -1,17 +1,21 @@
 """Imports TensorFlow, which only training needs, quietly and configured for the network's size."""
 
 import gc
-import importlib
+import importlib.util
 import os
 import platform
+import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from game.errors import FlappyLabError
 
 _SYSTEMS_WITHOUT_BUILD = {("darwin", "x86_64"): "Intel Macs", ("win32", "arm64"): "Arm Windows"}
+# TensorFlow imports these if it can, only for its Keras interface.
+_UNUSED_PACKAGES = ("keras", "h5py", "scipy")
 
 
 def load_tensorflow(is_high_resolution: bool = False, is_single_threaded: bool = False) -> None:
@@ -31,23 +35,58 @@ def load_tensorflow(is_high_resolution: bool = False, is_single_threaded: bool =
     }
     # TensorFlow reads these once, by its first operation. The environment is then restored.
     try:
-        with patch.dict(os.environ, defaults | dict(os.environ)), _discard_native_stderr():
-            tensorflow = _import_without_keras()
+        with (
+            patch.dict(os.environ, defaults | dict(os.environ)),
+            _discard_native_stderr(),
+            _compile_in_parallel(),
+        ):
+            tensorflow = _import_without_unused_packages()
             tensorflow.nn.relu(tensorflow.zeros(1))
     except ImportError as error:
         raise FlappyLabError(_describe_import_error(error)) from error
 
 
-def _import_without_keras() -> Any:
-    """Keras, which is optional and unused, and garbage collection take half of the import time."""
-    is_keras_blocked = sys.modules.setdefault("keras", None) is None  # type: ignore[arg-type]
+def find_uncompiled_tensorflow() -> Path | None:
+    """Return TensorFlow's directory if its next import will write its bytecode."""
+    if "tensorflow" in sys.modules or sys.dont_write_bytecode or hasattr(sys, "frozen"):
+        return None
+    spec = importlib.util.find_spec("tensorflow")
+    if not (spec and spec.origin and spec.cached) or Path(spec.cached).exists():
+        return None
+    directory = Path(spec.origin).parent
+    return directory if os.access(directory, os.W_OK) else None
+
+
+@contextmanager
+def _compile_in_parallel() -> Iterator[None]:
+    """Share the compilation to bytecode, which is most of a first import, with a second process.
+
+    It goes in alphabetical order, so it mostly compiles modules that the import needs late.
+    """
+    directory = find_uncompiled_tensorflow()
+    if directory is None:
+        yield
+        return
+    paths = [str(directory / name) for name in ("_api", "lite", "python")]
+    command = [sys.executable, "-P", "-m", "compileall", "-qq", *paths]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as compiler:
+        try:
+            yield
+        finally:
+            compiler.kill()
+
+
+def _import_without_unused_packages() -> Any:
+    """They and garbage collection take half of the import time."""
+    blocked_names = [name for name in _UNUSED_PACKAGES if name not in sys.modules]
+    sys.modules.update(dict.fromkeys(blocked_names))  # type: ignore[arg-type]
     was_collecting = gc.isenabled()
     gc.disable()
     try:
         return importlib.import_module("tensorflow")
     finally:
-        if is_keras_blocked:
-            del sys.modules["keras"]
+        for name in blocked_names:
+            del sys.modules[name]
         if was_collecting:
             gc.enable()
 

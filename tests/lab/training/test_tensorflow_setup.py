@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from game.errors import FlappyLabError
-from game.lab.training.tensorflow_setup import load_tensorflow
+from game.lab.training.tensorflow_setup import find_uncompiled_tensorflow, load_tensorflow
 
 # TensorFlow wraps the failure of its native library like this.
 BROKEN_PACKAGE = """
@@ -15,6 +15,29 @@ try:
 except ImportError:
     raise ImportError(traceback.format_exc() + "Failed to load the native TensorFlow runtime.")
 """
+# Its import ends only once another process has compiled one of its modules.
+WAITING_PACKAGE = """
+import pathlib, time
+deadline = time.monotonic() + 60
+while not list(pathlib.Path(__file__).parent.glob("python/__pycache__/late.*.pyc")):
+    assert time.monotonic() < deadline
+    time.sleep(0.02)
+raise ImportError("compiled")
+"""
+
+
+def test_only_the_first_import_has_a_second_process_that_compiles(tmp_path, monkeypatch):
+    package = tmp_path / "tensorflow"
+    (package / "python").mkdir(parents=True)
+    (package / "python" / "late.py").touch()
+    (package / "__init__.py").write_text(WAITING_PACKAGE)
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delitem(sys.modules, "tensorflow", raising=False)
+    monkeypatch.setattr(sys, "dont_write_bytecode", False)
+    assert find_uncompiled_tensorflow() == package
+    with pytest.raises(FlappyLabError, match="compiled"):
+        load_tensorflow()
+    assert find_uncompiled_tensorflow() is None
 
 
 @pytest.mark.parametrize("platform", ["linux", "win32"])
@@ -59,7 +82,7 @@ def test_a_load_with_onednn_prints_nothing_and_restores_the_process_state():
         "load_tensorflow(is_high_resolution=True)\n"
         "assert os.environ == environment\n"
         "assert gc.isenabled()\n"
-        "assert sys.modules.get('keras', True)\n"
+        "assert None not in sys.modules.values()\n"
         "print('restored', file=sys.stderr)"
     )
     environment = {key: value for key, value in os.environ.items() if not key.startswith("TF_")}
