@@ -60,8 +60,10 @@ settings_options = combine_decorators(
 @combine_decorators(*map(_create_click_option, OPTIONS.values()))
 @click.option(
     "--rules",
+    "custom_rules",
     metavar="NAME_OR_FILE",
     multiple=True,
+    callback=lambda _, __, references: load_training_rules(get_data_directory(), references),
     help="Custom rules in place of a difficulty: a name from `flappy rules`, or a TOML file. "
     f"Repeat it, or give a range such as {BUILT_IN_RANGE_NAME}, to train one agent on many.",
 )
@@ -80,12 +82,11 @@ settings_options = combine_decorators(
     help="Write the run's own experience to this new file or directory, for --offline.",
 )
 @click.option("--resume", is_flag=True, help="Continue a run that was stopped.")
-def train(name: str | None, print_config: bool, rules: tuple[str, ...], **options: Any) -> None:
+def train(name: str | None, print_config: bool, **options: Any) -> None:
     """Train an agent and keep it as NAME. By default: Double DQN on General."""
     if name is None and (options["resume"] or not print_config):
         raise click.MissingParameter(param_hint="'NAME'", param_type="argument")
-    custom_rules = load_training_rules(get_data_directory(), rules)
-    training_options = TrainingOptions(name or "", custom_rules=custom_rules, **options)
+    training_options = TrainingOptions(name or "", **options)
     if print_config:
         _print_config(training_options)
     else:

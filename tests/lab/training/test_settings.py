@@ -60,7 +60,7 @@ def create_metadata(*settings, initial_agent=None):
 def resolve_command(command):
     options = train.make_context("train", shlex.split(command)[2:]).params
     del options["print_config"]
-    return resolve_config(TrainingOptions(**options).overrides)
+    return resolve_config(TrainingOptions(**options).overrides, None, options["custom_rules"])
 
 
 @pytest.mark.parametrize(
