@@ -68,6 +68,10 @@ class QNetworkSpec(
     input_scale: Annotated[
         float, Meta(gt=0, le=1000, description="Every input is multiplied by this.")
     ] = 1.0
+    feature_scales: Annotated[
+        tuple[Annotated[float, Meta(ge=0, le=1000)], ...],
+        Meta(max_length=1000, description="If not empty, one further factor for each feature."),
+    ] = ()
     # Velocity is a small difference between frames, which a network is slow to extract.
     frame_difference_scale: Annotated[
         float,
@@ -90,6 +94,11 @@ class QNetworkSpec(
         self, observation_shape: Shape, action_count: int
     ) -> dict[str, Shape]:
         """Raises ValueError if the layers do not fit `observation_shape`, or exceed the limits."""
+        if self.feature_scales and observation_shape != (len(self.feature_scales),):
+            raise ValueError(
+                f"{len(self.feature_scales)} feature_scales do not fit observations of "
+                f"{observation_shape}"
+            )
         layers = self._list_layers(observation_shape, action_count)
         _check_cost(layers)
         shapes: dict[str, Shape] = {}
@@ -122,7 +131,7 @@ class QNetworkSpec(
 
     def create_input_matrix(self, channel_count: int) -> FloatArray:
         """Return the square matrix that scales the channels and takes the frame differences."""
-        matrix = np.eye(channel_count)
+        matrix = np.diag(self.feature_scales or np.ones(channel_count)).astype(float)
         if self.frame_difference_scale:
             matrix[:, :-1] = self.frame_difference_scale * np.diff(matrix)
         return (self.input_scale * matrix).astype(np.float32)
@@ -170,6 +179,7 @@ def check_shapes(weights: Weights, expected_shapes: dict[str, Shape]) -> None:
 def has_bounded_output(spec: QNetworkSpec, weights: Weights) -> bool:
     """Return whether every activation fits in a float32, for any uint8 observation."""
     bound = 255 * spec.input_scale * max(2 * spec.frame_difference_scale, 1)
+    bound *= max((1, *spec.feature_scales))
     for kernel, bias in get_layers(weights):
         gains = abs(kernel).astype(float).reshape(-1, len(bias)).sum(axis=0)
         bound = (bound * gains + abs(bias)).max()

@@ -13,7 +13,7 @@ from ai.numpy_network import NumpyQNetwork
 from ai.policy import Actions, Policy, select_greedy_actions
 from ai.tabular import Discretizer, QTable
 from game.errors import FlappyLabError
-from game.world.observations import FeatureSpec, ObservationSpec, RulesView
+from game.world.observations import FeatureSpec, ObservationSpec, RulesView, ScaledFeatureSpec
 from game.world.rule_ranges import RuleMixture, RuleRange
 from game.world.rule_validation import parse_custom_rules
 from game.world.rules import ACTION_COUNT, RuleSet
@@ -81,7 +81,7 @@ class Agent(BasePolicy):
         self.metadata = checkpoint.metadata
         self.weights = checkpoint.weights
         self.observation_spec = msgspec.convert(
-            self.metadata.observation, View | RulesView | FeatureSpec
+            self.metadata.observation, View | RulesView | FeatureSpec | ScaledFeatureSpec
         )
         self.network_spec: QNetworkSpec | Discretizer = msgspec.convert(
             self.metadata.network, QNetworkSpec | Discretizer

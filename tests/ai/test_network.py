@@ -35,3 +35,8 @@ def test_to_channels_last_equals_moveaxis(shape, dtype):
 def test_an_empty_value_range_is_rejected():
     with pytest.raises(ValueError, match="value_range"):
         QNetworkSpec(value_range=(0, 0))
+
+
+def test_each_feature_has_its_own_scale():
+    spec = QNetworkSpec(input_scale=0.5, feature_scales=(2, 0, 6))
+    assert ([1, 10, 100] @ spec.create_input_matrix(3)).tolist() == [1, 0, 300]

@@ -25,6 +25,7 @@ POOLING = QNetworkSpec((ConvLayerSpec(3, (3, 2), (2, 3), "same", pool_size=2),),
         (POOLING, (4, 13, 17)),
         (QNetworkSpec(hidden_sizes=(8,), input_scale=0.01, frame_difference_scale=2), (2, 6, 5)),
         (QNetworkSpec(hidden_sizes=(8,), dueling=True, input_scale=0.01), (5,)),
+        (QNetworkSpec(hidden_sizes=(8,), feature_scales=(0.01, 0, 0.03)), (3,)),
     ],
 )
 @pytest.mark.parametrize("shard_count", [1, 3, 6])

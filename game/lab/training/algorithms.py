@@ -39,7 +39,7 @@ def create_training_env(
         learner.num_envs,
         rules=get_training_rules(config, config.gap_sampling),
         spacing=config.spacing,
-        observation="pixels" if isinstance(spec, View) else "features",
+        observation="pixels" if isinstance(spec, View) else spec.__struct_config__.tag,
         view=spec if isinstance(spec, View) else None,
         max_episode_steps=getattr(learner, "max_episode_steps", max_episode_steps),
         rewards=config.rewards,

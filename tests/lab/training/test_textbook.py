@@ -4,6 +4,7 @@ import pytest
 from ai.config import DQNConfig
 from game.errors import FlappyLabError
 from game.lab.agent import Agent
+from game.lab.training.algorithms import create_training_env
 from game.lab.training.config.resolve import resolve_config
 from game.lab.training.initialization import create_initial_checkpoint
 from game.world.gap_sampling import GapSamplingConfig
@@ -41,3 +42,30 @@ def test_it_starts_only_from_a_network_whose_outputs_are_values():
     assert resolve_config({"preset": "textbook"}, create_agent("textbook")).loss == "huber"
     with pytest.raises(FlappyLabError, match="bird learned by cross-entropy"):
         resolve_config({"preset": "textbook"}, create_agent("fast"))
+
+
+@pytest.mark.parametrize(("kind", "feature_count"), [("features", 3), ("scaled_features", 8)])
+def test_a_network_on_features_has_a_scale_for_each(kind, feature_count):
+    config = resolve_config({"preset": "textbook", "observation.kind": kind})
+    agent = Agent(create_initial_checkpoint("bird", config))
+    observations, _ = create_training_env(config).reset(seed=1)
+    assert agent.compute_q_values(observations).shape == (config.learner.num_envs, 2)
+    assert len(agent.network_spec.feature_scales) == feature_count
+
+
+@pytest.mark.parametrize(
+    ("overrides", "message"),
+    [
+        ({"feature_scales": (1, 2)}, "2 feature_scales do not fit"),
+        ({"observation.kind": "features", "feature_scales": (1, 2)}, "do not fit"),
+        ({"observation.kind": "scaled_features", "algorithm": "q-table"}, "does not fit"),
+    ],
+)
+def test_features_that_do_not_fit_the_model_are_refused(overrides, message):
+    with pytest.raises(FlappyLabError, match=message):
+        resolve_config(overrides)
+
+
+def test_an_empty_feature_scales_is_not_stored_so_that_fingerprints_stay():
+    checkpoint = create_initial_checkpoint("bird", resolve_config({}))
+    assert "feature_scales" not in checkpoint.metadata.network

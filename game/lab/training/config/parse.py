@@ -162,7 +162,8 @@ _ANNOTATIONS = {
         declare_option("minutes", "Stop by this time, even if steps are left."),
     ],
     "observation.kind": Annotated[
-        Literal["pixels", "pixels_and_rules", "features"], describe("What the agent sees.")
+        Literal["pixels", "pixels_and_rules", "features", "scaled_features"],
+        describe("What the agent sees."),
     ],
     "learner.target_network": Annotated[
         bool, describe("Without a target network, the online network gives its own targets.")

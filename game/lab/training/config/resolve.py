@@ -55,6 +55,15 @@ _Q_LEARNING_KEYS = (
     *("learner.target_", "learner.action_gap_", "learner.max_action_gap"),
 )
 _TARGET_UPDATE_KEYS = "learner.tau", "learner.target_update_period"
+# A few pixels of height, or one unit of velocity, decide a crash. With smaller inputs a network
+# smooths over that edge, so these make about 15 pixels, or 3 units of velocity, an input of 1.
+_FEATURE_DEFAULTS: dict[str, dict[str, Any]] = {
+    "features": {"network.input_scale": 0.02, "network.feature_scales": (2, 4, 15)},
+    "scaled_features": {
+        "network.input_scale": 1,
+        "network.feature_scales": (1, 3, 10, 30, 30, 1, 3, 3),
+    },
+}
 # Each key has no effect while the second key has that value.
 _DISABLING_VALUES = {
     "learner.max_action_gap": ("learner.action_gap_scale", 0),
@@ -239,7 +248,7 @@ def _set_fields(base: TrainingConfig, given: Overrides) -> TrainingConfig:
         raise FlappyLabError(f"{FIELDS[key].flag or key} {_explain_absence(base, key)}.")
     changed = {key: value for key, value in given.items() if value != base_values[key]}
     fields = msgspec.to_builtins(base)
-    if changed.get("observation.kind") == "features":
+    if changed.get("observation.kind") in _FEATURE_DEFAULTS:
         fields["observation"] = {}
         for key in changed:
             if key.startswith("observation.") and key != "observation.kind":
@@ -270,8 +279,8 @@ def _set_fields(base: TrainingConfig, given: Overrides) -> TrainingConfig:
 
 def _get_dependent_defaults(base: TrainingConfig, changed: Overrides) -> dict[str, Any]:
     defaults: dict[str, Any] = {}
-    if changed.get("observation.kind") == "features":
-        defaults |= {"network.input_scale": 0.02, "network.frame_difference_scale": 0}
+    if base.loss and (scales := _FEATURE_DEFAULTS.get(changed.get("observation.kind", ""))):
+        defaults |= scales | {"network.frame_difference_scale": 0}
     if loss := changed.get("learner.loss"):  # `_fit_value_range` then sets the bounds
         defaults["network.value_range"] = (0, 1) if loss == "cross_entropy" else None
     if changed.get("learner.target_network"):
@@ -333,6 +342,8 @@ def _check_network(config: TrainingConfig) -> None:
         return
     if network.frame_difference_scale and not isinstance(config.observation, View):
         raise ValueError("network.frame_difference_scale must be 0 for an agent that sees features")
+    if config.mixture and not isinstance(config.observation, View):
+        raise ValueError("several rules, or a range of rules, need an agent that sees pixels")
     low, high = config.return_range
     if network.value_range and not network.value_range[0] <= low < high <= network.value_range[1]:
         raise ValueError(

@@ -11,7 +11,7 @@ from ai.network import QNetworkSpec
 from ai.tabular import Discretizer
 from game.world.envs import TrainingSpacing
 from game.world.gap_sampling import GapSamplingConfig
-from game.world.observations import FeatureSpec, RulesView
+from game.world.observations import FeatureSpec, RulesView, ScaledFeatureSpec
 from game.world.rewards import RewardConfig, compute_return_range
 from game.world.rule_ranges import RuleRange
 from game.world.rules import CustomRules, Difficulty, GameRules, GameVariant, RuleSet
@@ -110,7 +110,7 @@ class TrainingConfig(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_f
         Meta(ge=0, le=MAX_USER_SEED),
         declare_option("seed", "The same seed and steps give the same agent again."),
     ] = 0
-    observation: View | RulesView | FeatureSpec
+    observation: View | RulesView | FeatureSpec | ScaledFeatureSpec
     network: QNetworkSpec | Discretizer
     learner: DQNConfig | TabularConfig
     rewards: RewardConfig = RewardConfig()
@@ -172,6 +172,8 @@ def get_metadata_fields(config: TrainingConfig) -> dict[str, Any]:
     """Return the arguments of `CheckpointMetadata` that store `config`."""
     settings = msgspec.json.decode(msgspec.json.encode(config))
     top_level = {name: settings.pop(name) for name in _TOP_LEVEL_FIELDS}
+    if top_level["network"].get("feature_scales") == []:  # it would change the fingerprint
+        del top_level["network"]["feature_scales"]
     if not config.mixture:
         del settings["mixture"]
     return top_level | {"settings": settings, "total_timesteps": config.learner.total_timesteps}
