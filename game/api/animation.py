@@ -11,7 +11,7 @@ from game.api.arguments import (
     convert_path,
     convert_variant,
 )
-from game.api.display import format_html_image, format_html_lines
+from game.api.display import format_html_image, format_html_line
 from game.api.policies import AgentArgument, convert_policy, make_env
 from game.errors import FlappyLabError
 from game.lab.gif import encode_gif
@@ -43,7 +43,7 @@ class Animation:
         return f"{self.name} {ending} at a score of {self.score}."
 
     def _repr_html_(self) -> str:
-        return format_html_image(self.gif, "gif", str(self)) + format_html_lines([str(self)])
+        return format_html_image(self.gif, "gif", str(self)) + format_html_line(str(self))
 
 
 def watch(

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from game.api.arguments import RulesArgument, check_count, convert_variant, open_store
-from game.api.display import format_html_lines, format_html_table
+from game.api.display import Blocks, Table, TableDisplay
 from game.api.policies import AgentArgument, convert_policy
 from game.errors import FlappyLabError
 from game.lab.agent import Agent
@@ -17,30 +17,17 @@ MAX_TICK = 100_000
 
 
 @dataclass(frozen=True, kw_only=True)
-class Update(BellmanUpdate):
-    def __str__(self) -> str:
-        lines = self._describe_transition()
-        for rows in (self.get_value_rows(), self.get_target_rows()):
-            widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-            lines.append("")
-            for label, *cells in rows:
-                aligned = map(str.rjust, cells, widths[1:], strict=True)
-                lines.append("  ".join([label.ljust(widths[0]), *aligned]))
-        return "\n".join([*lines, "", *self.notes])
-
-    def _repr_html_(self) -> str:
-        tables = "".join(map(format_html_table, (self.get_value_rows(), self.get_target_rows())))
-        return (
-            format_html_lines(self._describe_transition()) + tables + format_html_lines(self.notes)
-        )
-
-    def _describe_transition(self) -> list[str]:
+class Update(BellmanUpdate, TableDisplay):
+    def _list_blocks(self) -> Blocks:
         state, next_state = (
             str(each.tolist()) if each.ndim == 1 else f"pixels of shape {each.shape}"
             for each in (self.observation, self.next_observation)
         )
-        action = ACTION_NAMES[self.action]
-        return [f"s: {state}", f"a: {action}", self.describe_rewards(), f"s': {next_state}"]
+        return [
+            *(f"s: {state}", f"a: {ACTION_NAMES[self.action]}", self.describe_rewards()),
+            *(f"s': {next_state}", "", Table(self.get_value_rows(), "<>>>>")),
+            *("", Table(self.get_target_rows(), "<>>"), "", *self.notes),
+        ]
 
 
 def explain_update(

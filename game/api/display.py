@@ -3,7 +3,17 @@
 import base64
 from collections.abc import Sequence
 from html import escape
-from typing import Any
+from typing import NamedTuple
+
+from game.api.tables import format_table
+
+
+class Table(NamedTuple):
+    rows: Sequence[Sequence[str]]  # the first is the header
+    alignments: str  # "<" or ">" for each column
+
+
+type Blocks = list[str | Table]  # a string is one line
 
 
 class TextDisplay:
@@ -13,18 +23,27 @@ class TextDisplay:
         return f"<pre>{escape(str(self))}</pre>"
 
 
-def format_html_table(rows: Sequence[Sequence[Any]]) -> str:
-    """The first of `rows` is the header. Every cell is escaped."""
+class TableDisplay:
+    """Gives the same lines and tables as text for a terminal, and as HTML for a notebook."""
 
-    def format_row(cells: Sequence[Any], tag: str) -> str:
-        return f"<tr>{''.join(f'<{tag}>{escape(str(cell))}</{tag}>' for cell in cells)}</tr>"
+    def _list_blocks(self) -> Blocks:
+        raise NotImplementedError
 
-    body = "".join(format_row(row, "td") for row in rows[1:])
-    return f"<table><thead>{format_row(rows[0], 'th')}</thead><tbody>{body}</tbody></table>"
+    def __str__(self) -> str:
+        return "\n".join(
+            block if isinstance(block, str) else "\n".join(format_table(*block))
+            for block in self._list_blocks()
+        )
+
+    def _repr_html_(self) -> str:
+        return "".join(
+            format_html_line(block) if isinstance(block, str) else _format_html_table(block)
+            for block in self._list_blocks()
+        )
 
 
-def format_html_lines(lines: Sequence[str]) -> str:
-    return f"<p>{'<br>'.join(map(escape, lines))}</p>"
+def format_html_line(line: str) -> str:
+    return f"<div>{escape(line)}</div>"
 
 
 def format_html_image(data: bytes, image_format: str, description: str) -> str:
@@ -34,3 +53,16 @@ def format_html_image(data: bytes, image_format: str, description: str) -> str:
 def encode_image_uri(data: bytes, image_format: str) -> str:
     """A saved notebook then keeps the image, even if its file changes."""
     return f"data:image/{image_format};base64,{base64.b64encode(data).decode()}"
+
+
+def _format_html_table(table: Table) -> str:
+    def format_row(cells: Sequence[str], tag: str) -> str:
+        sides = ("left" if each == "<" else "right" for each in table.alignments)
+        return "".join(
+            f'<{tag} style="text-align: {side}">{escape(cell)}</{tag}>'
+            for cell, side in zip(cells, sides, strict=True)
+        )
+
+    header, *rows = table.rows
+    body = "".join(f"<tr>{format_row(row, 'td')}</tr>" for row in rows)
+    return f"<table><thead><tr>{format_row(header, 'th')}</tr></thead><tbody>{body}</tbody></table>"

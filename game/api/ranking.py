@@ -6,8 +6,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from game.api.display import Blocks, Table, TableDisplay
 from game.api.reports import describe_seeds, encode_limit, get_limit_lines, get_variant_notes
-from game.api.tables import format_table
 from game.lab.evaluation.metrics import format_pipe_count, get_limit
 from game.lab.evaluation.tournament.ranking import (
     CSV_COLUMNS,
@@ -26,7 +26,7 @@ _MATCH_NOTE = (
 )
 
 
-class Ranking(list[RankingRow]):
+class Ranking(TableDisplay, list[RankingRow]):
     """The rows of a tournament, from the best to the worst, and then those with an error."""
 
     def __init__(self, rows: Iterable[RankingRow], config: TournamentConfig) -> None:
@@ -37,15 +37,15 @@ class Ranking(list[RankingRow]):
     def to_json(self) -> list[dict[str, Any]]:
         return [row.to_json() | encode_limit(self.config.variant) for row in self]
 
-    def __str__(self) -> str:
+    def _list_blocks(self) -> Blocks:
         config = self.config
         cells = [("rank", "name", "pipes per crash", "95% interval", "games", "")]
         for row in self:
             games = f"{row.games:,}" if row.games else ""
             figure = row.format_value(), row.format_interval(), games
             cells.append((row.format_rank(), row.name, *figure, row.format_note()))
-        lines = [f"{format_variant(config.variant)}: {_describe_games(config)}"]
-        lines += format_table(cells, "<<>>><")
+        lines: Blocks = [f"{format_variant(config.variant)}: {_describe_games(config)}"]
+        lines.append(Table(cells, "<<>>><"))
         lines += get_limit_lines(config.variant) + describe_ties(self)
         if any(row.tied and not row.exact for row in self):
             lines.append(
@@ -53,7 +53,7 @@ class Ranking(list[RankingRow]):
                 "A larger one may."
             )
         lines += [describe_seeds(config.seed), *get_variant_notes(config.variant)]
-        return "\n".join(lines + _describe_origins(self))
+        return lines + _describe_origins(self)
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ class CourseTableRow:
     courses: dict[str, RankingRow]  # by the name of the course
 
 
-class CourseTable(list[CourseTableRow]):
+class CourseTable(TableDisplay, list[CourseTableRow]):
     """One row for each agent, by its mean rank. `rankings` has each course's own tournament."""
 
     def __init__(self, rankings: Mapping[str, Ranking]) -> None:
@@ -104,7 +104,7 @@ class CourseTable(list[CourseTableRow]):
         }
         write_outputs(directory, outputs)
 
-    def __str__(self) -> str:
+    def _list_blocks(self) -> Blocks:
         cells = [("name", *self.rankings, "")]
         for row in self:
             entries = row.courses.values()
@@ -114,18 +114,18 @@ class CourseTable(list[CourseTableRow]):
         if any(limits):
             cells.append(("best possible", *map(_format_limit, limits), ""))
         ranking = next(iter(self.rankings.values()))
-        lines = [f"Pipes per crash on each course: {_describe_games(ranking.config)}"]
-        lines += format_table(cells, f"<{'>' * len(limits)}<")
+        lines: Blocks = [f"Pipes per crash on each course: {_describe_games(ranking.config)}"]
+        lines.append(Table(cells, f"<{'>' * len(limits)}<"))
         lines.append("An estimate has its 95% interval in brackets, or is a lower bound.")
         lines.append(describe_seeds(ranking.config.seed))
-        return "\n".join(lines + _describe_origins([next(iter(r.courses.values())) for r in self]))
+        return lines + _describe_origins([next(iter(r.courses.values())) for r in self])
 
 
-class Reproduction(list[reproduction.ReproductionRow]):
+class Reproduction(TableDisplay, list[reproduction.ReproductionRow]):
     def to_json(self) -> list[dict[str, Any]]:
         return [asdict(row) for row in self]
 
-    def __str__(self) -> str:
+    def _list_blocks(self) -> Blocks:
         cells = [("name", "steps", "reproduced", "same actions", "score", "retrained", "")]
         for row in self:
             figures = "-", "", "", ""
@@ -134,7 +134,7 @@ class Reproduction(list[reproduction.ReproductionRow]):
                 figures = row.reproduced, f"{row.agreement:.1%}", *scores
             note = row.error or (f"from {row.parent}" if row.parent else "")
             cells.append((row.name, "" if row.steps is None else f"{row.steps:,}", *figures, note))
-        lines = format_table(cells, "<><>>><")
+        lines: Blocks = [Table(cells, "<><>>><")]
         lines.append(
             f"A score is the mean of {reproduction.EPISODE_COUNT} games on the agent's own rules, "
             f"capped at {reproduction.MAX_SCORE}."
@@ -144,7 +144,7 @@ class Reproduction(list[reproduction.ReproductionRow]):
                 "'neither' does not prove a false claim: a resumed run, another processor or "
                 "another release can give a different agent of similar skill. Compare the scores."
             )
-        return "\n".join(lines)
+        return lines
 
 
 def _describe_games(config: TournamentConfig) -> str:
@@ -154,8 +154,8 @@ def _describe_games(config: TournamentConfig) -> str:
     )
 
 
-def _describe_origins(rows: list[RankingRow]) -> list[str]:
-    lines = [_MATCH_NOTE] if any(row.similar_to or row.identical_to for row in rows) else []
+def _describe_origins(rows: list[RankingRow]) -> Blocks:
+    lines: Blocks = [_MATCH_NOTE] if any(row.similar_to or row.identical_to for row in rows) else []
     cells = [
         (row.name, f"{row.steps:,}", row.parent or "-", row.command or "-")
         for row in rows
@@ -163,7 +163,7 @@ def _describe_origins(rows: list[RankingRow]) -> list[str]:
     ]
     if cells:
         lines += ["", "As each file claims, which `flappy reproduce` can check:"]
-        lines += format_table([("name", "steps", "parent", "command"), *cells], "<><<")
+        lines.append(Table([("name", "steps", "parent", "command"), *cells], "<><<"))
     return lines
 
 
