@@ -13,6 +13,7 @@ from game.cli.terminal import EXIT_INTERRUPTED, Decorator, defer_interrupt
 from game.cli.training import settings_options
 from game.errors import FlappyLabError
 from game.lab.study.config import StudyConfig
+from game.lab.study.experiments import EXPERIMENTS, STUDY_OPTIONS
 from game.lab.study.sweep import add_settings
 from game.lab.training.config.parse import OPTIONS, parse_settings, read_config
 from game.progress import create_progress_bar, print_error, update_progress_bar
@@ -44,6 +45,12 @@ def _create_count_option(flag: str, field_name: str, maximum: int, description: 
 
 
 @click.command()
+@click.option(
+    "--experiment",
+    "experiment_name",
+    type=click.Choice(list(EXPERIMENTS)),
+    help="Run one of the manual's sweeps of textbook DQN, and print its results.",
+)
 @_create_axis_option("algorithm", "algorithms")
 @_create_axis_option("exploration", "epsilon_schedules")
 @_create_axis_option("difficulty", "difficulties")
@@ -80,6 +87,7 @@ def _create_count_option(flag: str, field_name: str, maximum: int, description: 
     help="Train nothing: write the report of the finished runs in this study's directory.",
 )
 def study(
+    experiment_name: str | None,
     worker_count: int | None,
     output_directory: Path | None,
     report_directory: Path | None,
@@ -87,7 +95,7 @@ def study(
     **options: Any,
 ) -> None:
     """Train and evaluate a grid of agents, and write a report. Run it again to continue."""
-    from game.lab.study.report import write_report
+    from game.lab.study.report import format_sweep_tables, write_report
     from game.lab.study.runner import get_default_worker_count, resolve_pending_trials, run_study
     from game.lab.study.storage import StudyDirectory
 
@@ -106,6 +114,10 @@ def study(
     settings = options.pop("set")
     file_overrides = read_config(options.pop("config") or {})
     explicit = {name: options[name] for name in options.keys() & given}
+    if experiment_name:
+        experiment = EXPERIMENTS[experiment_name]
+        file_overrides = experiment.get_overrides() | file_overrides
+        explicit, sweeps = STUDY_OPTIONS | explicit, (experiment.sweep, *sweeps)
     config = StudyConfig(**add_settings(explicit, parse_settings(settings), sweeps, file_overrides))
     path = output_directory or config.get_default_directory(get_data_directory())
     directory = StudyDirectory(path.absolute())
@@ -128,4 +140,7 @@ def study(
     if interrupted.is_set():
         print_error("Finished runs are saved. To continue, give the same command again.")
         sys.exit(EXIT_INTERRUPTED)
-    click.echo(write_report(directory.read_trials(trials), directory, print_error))
+    results = directory.read_trials(trials)
+    if experiment_name:
+        click.echo(format_sweep_tables(results) + "\n")
+    click.echo(write_report(results, directory, print_error))

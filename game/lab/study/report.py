@@ -16,6 +16,7 @@ from game.lab.study.statistics import (
     count_lower_bounds,
     estimate_ratio,
     estimate_score,
+    estimate_value_error,
     group_results,
 )
 from game.lab.study.storage import (
@@ -44,16 +45,38 @@ def format_markdown_table(header: Sequence[str], rows: Iterable[Sequence[object]
     return "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
 
 
+def format_sweep_tables(results: Results) -> str:
+    """Return a table of each varied value's scores, and one of its overestimate."""
+    points = list_sweep_points(results)
+    score_rows, value_rows = [], []
+    for series, value, seeds, baseline in points:
+        ratios = [_format_ratio(seeds, baseline, kind) for kind in CHECKPOINT_KINDS]
+        score_rows.append([series, value, *_format_scores(seeds), *ratios])
+        errors = estimate_value_error(seeds), baseline and estimate_value_error(seeds, baseline)
+        value_rows.append([series, value, *(f"{each:+,.2f}" if each else "" for each in errors)])
+    labels = "Series", results[0].trial.varied[0][0]
+    tables = {
+        (*labels, *_SCORE_COLUMNS, "Ratio of the best", "Ratio of the last"): score_rows,
+        (*labels, "Overestimate", "Difference"): value_rows,
+    }
+    start = 0 if points[0].series else 1
+    return "\n\n".join(
+        format_markdown_table(header[start:], [row[start:] for row in rows])
+        for header, rows in tables.items()
+    )
+
+
 def _generate_sections(results: Results) -> Iterator[str]:
     trial, seed_count = results[0].trial, len(_group_by(results, "seed"))
     steps = " or ".join(f"{each:,}" for each in _group_by(results, "total_timesteps"))
+    presets = dict.fromkeys(each.config.preset if each.config else "fast" for each in results)
     yield "# Study"
     yield (
-        f"Each of {len(results):,} agents trained for {steps} steps with the fast preset on "
-        f"standard spacing, from one of {seed_count} seeds. Each then played "
-        f"{trial.episode_count} unseen games of each spacing, capped at {trial.max_score:,} "
-        "pipes. Flapping at a fixed period passes Easy and Moderate; only Hard and General "
-        "require observations."
+        f"Each of {len(results):,} agents trained for {steps} steps with the "
+        f"{' or '.join(presets)} preset on standard spacing, from one of {seed_count} seeds. "
+        f"Each then played {trial.episode_count} unseen games of each spacing, capped at "
+        f"{trial.max_score:,} pipes. Flapping at a fixed period passes Easy and Moderate; only "
+        "Hard and General require observations."
     )
     if trial.settings:
         settings = ", ".join(f"`{name}={value}`" for name, value in trial.settings)
@@ -104,13 +127,11 @@ def _generate_sweep_sections(results: Results) -> Iterator[str]:
         "The varied values take precedence over those above. A ratio is to "
         f"`{points[0].value}`, paired by seed, and shows no effect if its interval contains 1."
     )
-    header = ["Series", names[0], *_SCORE_COLUMNS, "Ratio of the best"]
-    rows = [
-        [series, value, *_format_scores(seeds), _format_ratio(seeds, baseline, "best")]
-        for series, value, seeds, baseline in points
-    ]
-    start = 0 if points[0].series else 1
-    yield format_markdown_table(header[start:], [row[start:] for row in rows])
+    yield (
+        "The overestimate is the mean predicted value minus the real discounted return, in the "
+        "last validation. A difference shows no effect if its interval contains 0."
+    )
+    yield format_sweep_tables(results)
     yield "![The sweep](sweep.png)"
 
 

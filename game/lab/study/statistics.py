@@ -17,7 +17,7 @@ MIN_SCORE = 0.1  # an agent that passes no pipe still needs a logarithm
 
 
 class Estimate(NamedTuple):
-    """A geometric mean. It has no interval for one seed, or if it is only a `bound`."""
+    """A mean. It has no interval for one seed, or if it is only a `bound`."""
 
     value: float
     low: float | None = None
@@ -73,6 +73,23 @@ def estimate_ratio(treatment: Results, baseline: Results, kind: CheckpointKind) 
     return _estimate_from_logs(np.subtract(logs[0], logs[1]).tolist(), bound)
 
 
+def estimate_value_error(results: Results, baseline: Results = ()) -> Estimate | None:
+    """Return the mean of the last validation's predicted value minus its real return.
+
+    With a `baseline`, it is the difference from that, paired by seed: None if no seed has both.
+    """
+    errors, subtracted = (
+        {
+            result.trial.seed: result.curve[-1].predicted_value - result.curve[-1].discounted_return
+            for result in side
+        }
+        for side in (results, baseline)
+    )
+    if baseline:
+        errors = {seed: errors[seed] - subtracted[seed] for seed in errors if seed in subtracted}
+    return _estimate_mean(list(errors.values())) if errors else None
+
+
 def group_results[Key](
     results: Iterable[TrialResult], get_key: Callable[[TrialResult], Key]
 ) -> dict[Key, list[TrialResult]]:
@@ -87,11 +104,19 @@ def _get_logs(results: Results, kind: CheckpointKind) -> list[float]:
 
 
 def _estimate_from_logs(logs: Sequence[float], bound: Bound) -> Estimate:
-    """Return the geometric mean, and its 95% t-interval."""
+    """Return the geometric mean."""
+    mean, low, high, _ = _estimate_mean(logs)
+    if bound or low is None or high is None:
+        return Estimate(math.exp(mean), bound=bound)
+    return Estimate(math.exp(mean), math.exp(low), math.exp(high))
+
+
+def _estimate_mean(samples: Sequence[float]) -> Estimate:
+    """Return the arithmetic mean, and its 95% t-interval."""
     from scipy.special import stdtrit  # slow to import
 
-    mean, count = np.mean(logs), len(logs)
-    if bound or count < MIN_SEED_COUNT:
-        return Estimate(math.exp(mean), bound=bound)
-    half_width = stdtrit(count - 1, 0.975) * np.std(logs, ddof=1) / math.sqrt(count)
-    return Estimate(math.exp(mean), math.exp(mean - half_width), math.exp(mean + half_width))
+    mean, count = float(np.mean(samples)), len(samples)
+    if count < MIN_SEED_COUNT:
+        return Estimate(mean)
+    half_width = stdtrit(count - 1, 0.975) * np.std(samples, ddof=1) / math.sqrt(count)
+    return Estimate(mean, mean - half_width, mean + half_width)

@@ -39,6 +39,6 @@ TEXTBOOK = TrainingConfig(
         target_update_period=10,
     ),
     validation=ValidationConfig(
-        min_interval=40_000, max_interval=3_000_000, tick_count=800, max_stress_ticks=2400
+        min_interval=64_000, max_interval=3_000_000, tick_count=800, max_stress_ticks=1600
     ),
 )
