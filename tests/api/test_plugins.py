@@ -1,5 +1,7 @@
+import re
 import shlex
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,7 +10,7 @@ from ai.replay_buffer import ReplayBuffer
 from game import api
 from game.lab.training.tensorflow_setup import load_tensorflow
 from saves.checkpoint import read_checkpoint
-from tests.helpers import NETWORK_PATH, read_files
+from tests.helpers import NETWORK_PATH, override_config, read_files
 
 pytestmark = pytest.mark.usefixtures("short_training")
 OPTIONS = {"seed": 1, "steps": 1500, "progress": False}
@@ -108,3 +110,15 @@ def test_only_overwrite_deletes_an_agent_and_a_notebook_keeps_it(store, monkeypa
     monkeypatch.setitem(sys.modules, "ipykernel", sys)
     train_table(4)
     assert get_seeds() == {"mine": 4, "mine-old": 3}
+
+
+def test_the_manual_s_examples_run(monkeypatch, tmp_path):
+    override_config(monkeypatch, learner={"total_timesteps": 1200})
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("game.lab.plots._render_figures", lambda runs: {})
+    manual = (Path(__file__).parents[2] / "docs" / "own-learner.md").read_text(encoding="utf-8")
+    namespace = {}
+    for example in re.findall(r"```python\n(.*?)```", manual, re.DOTALL):
+        exec(example, namespace)
+    assert api.load_agent("repeating").metadata.curve[-1].loss > 0
+    assert namespace["pipes_per_crash"] > 10

@@ -139,6 +139,8 @@ def _describe_training(metadata: CheckpointMetadata) -> tuple[str, str]:
             "That is how long its practice would take at your speed. "
             "It learned by trial and error, with the game running much faster."
         )
+    if metadata.plugins:
+        note += " Part of its learning was custom Python code."
     return formatting.describe_agent(metadata), note
 
 

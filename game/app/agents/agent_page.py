@@ -126,9 +126,9 @@ class AgentScreen(Screen):
             Action("Compare", opener(CompareScreen, name), "curve", "how fast AIs learned"),
             Action(
                 "Its command",
-                opener(CommandDialog, metadata.command),
+                opener(CommandDialog, metadata.command, bool(metadata.plugins)),
                 "list",
-                "read or copy",
+                "none reproduces it" if metadata.plugins else "read or copy",
             ),
             Action(
                 "Changes from the preset",
@@ -177,8 +177,10 @@ class CommandDialog(Dialog):
     size = (720, 420)
     cancel_caption = "Close"
 
-    def __init__(self, app: App, command: str) -> None:
-        super().__init__(app, "The command that trained it")
+    def __init__(self, app: App, command: str, has_plugins: bool = False) -> None:
+        super().__init__(
+            app, "Trained with custom code" if has_plugins else "The command that trained it"
+        )
         self._command = command
         self._pages = textwrap.wrap(command, _COMMAND_PAGE_LENGTH, break_on_hyphens=False)
         self._page_list = ScrollList(self.body, 1)

@@ -107,7 +107,10 @@ def describe_agent(metadata: CheckpointMetadata, is_technical: bool = False) -> 
     suffix = " · told the rules" if is_told_rules(metadata) else ""
     experience = format_experience(metadata.cumulative_step_count, is_technical)
     if is_technical:
-        return f"{ALGORITHM_NAMES[metadata.algorithm]} · {rules_name} · {experience}{suffix}"
+        prefix = "Custom " if metadata.plugins else ""
+        return (
+            f"{prefix}{ALGORITHM_NAMES[metadata.algorithm]} · {rules_name} · {experience}{suffix}"
+        )
     if metadata.dataset:
         return f"Learned {rules_name} from recorded games{suffix}"
     return f"Has played {rules_name} for {experience}{suffix}"
