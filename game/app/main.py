@@ -45,6 +45,12 @@ def run(**options: Any) -> None:
             if find_uncompiled_tensorflow():  # after an installation: its first import is slow
                 BackgroundJob(load_tensorflow, is_low_priority=True).stop()
             window.run()
+    except Exception:
+        # The report of the error blocks in native code, where no Python handler runs.
+        for number in signal.Signals:
+            if signal.getsignal(number) is request_exit:
+                signal.signal(number, signal.SIG_DFL)
+        raise
     finally:
         pygame.mixer.quit()
         pygame.display.quit()

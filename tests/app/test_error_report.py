@@ -1,3 +1,4 @@
+import signal
 import sys
 from unittest.mock import Mock
 
@@ -18,9 +19,12 @@ from tests.helpers import simulate_full_disk
 def message_box(monkeypatch):
     monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
     monkeypatch.setenv("SDL_AUDIODRIVER", "dummy")
-    monkeypatch.setattr("signal.signal", Mock())
     monkeypatch.setattr("pygame.display.message_box", mock := Mock(return_value=0))
-    return mock
+    handlers = {number: signal.getsignal(number) for number in signal.Signals}
+    yield mock
+    for number, handler in handlers.items():
+        if signal.getsignal(number) != handler:
+            signal.signal(number, handler)
 
 
 def fail_at_start(monkeypatch, error):
@@ -51,6 +55,7 @@ def test_an_exception_saves_the_game_and_shows_the_log(
         assert expected in path.read_text(encoding="utf-8")
     assert str(path) in message_box.call_args.args[1]
     assert (result.exit_code, str(path) in result.stderr) == (1, True)
+    assert signal.getsignal(signal.SIGTERM) is signal.SIG_DFL  # which can end a message box
 
 
 def test_a_failed_import_is_reported_without_standard_streams(
