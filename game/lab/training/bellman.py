@@ -102,7 +102,7 @@ class BellmanUpdate:
         numbers = {
             "the target network's Q(s', a')": [each.next_value for each in both],
             f"TD target: {formula}": [each.td_target for each in both],
-            f"TD error: target − online Q(s, a) of {value}": [each.td_error for each in both],
+            f"TD error: target - online Q(s, a) of {value}": [each.td_error for each in both],
         }
         if any(abs(each.label - each.td_target) > 1e-9 for each in both):
             numbers["target after advantage learning and clipping"] = [each.label for each in both]
@@ -222,7 +222,7 @@ class UpdateExplainer:
         rewards, discount = self._config.rewards, self._config.learner.discount
         parts = [f"{rewards.tick:g} a tick, {rewards.pipe:g} a pipe, {rewards.crash:g} a crash"]
         if rewards.collision_margin:
-            parts[0] += f" (or a pass within {rewards.collision_margin} pixels)"
+            parts[0] += f" (with a {rewards.collision_margin}-pixel margin)"
         if rewards.proximity_penalty:
             parts.append(f"up to {-rewards.proximity_penalty:g} near an obstacle")
         parts += [f"discount {discount:g}", f"{self.n_step}-step returns"]
