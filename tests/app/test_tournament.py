@@ -10,6 +10,7 @@ from game.lab.evaluation.results import evaluate_policy
 from game.lab.evaluation.tournament.archives import Extractor
 from game.lab.evaluation.tournament.ranking import RankingRow
 from game.lab.evaluation.tournament.runner import TournamentConfig, TournamentProgress
+from game.lab.evaluation.tournament.similarity import Match
 from game.lab.evaluation.tournament.submissions import find_submissions
 from game.world.rules import GameVariant
 from tests.helpers import SAMPLES_DIRECTORY
@@ -74,6 +75,25 @@ def test_a_directory_chosen_in_the_window_runs_no_code(open_window, class_direct
     driver.wait_until(lambda: not driver.app.tasks.needs_frames)
     assert (driver.screen_name, marker_path.exists()) == ("AgentsScreen", False)
     assert driver.has_text("dora.py is code")
+
+
+def test_a_zip_file_is_ranked_and_then_deleted(open_window, class_directory, idle_job):
+    path = shutil.make_archive(str(class_directory), "zip", class_directory)
+    driver = open_window(screen="agents")
+    driver.click_controls("More", "Tournament", "A class’s submissions…")
+    driver.fill_entry("Path", path)
+    driver.click_controls("Open")
+    driver.wait_until(lambda: driver.screen_name == "TournamentScreen")
+    run = driver.screen.run
+    driver.wait_until(lambda: run.bird_indices)
+    assert len(run.bird_indices) == 2
+    row = RankingRow(name="ana", rank=1, similar_to=[Match("ben", 0.99, None)], steps=8000)
+    idle_job.last_value = TournamentProgress([row], 1)
+    driver.run_frames()
+    driver.click_controls("ana")
+    assert all(map(driver.has_text, ["ALIKE", "acts as ben does", "claims 8,000 steps"]))
+    driver.click_controls("Back")
+    assert not any(each.path and each.path.exists() for each in run.submissions)
 
 
 def test_watch_shows_a_policy_file_and_then_its_error(open_window, class_directory):

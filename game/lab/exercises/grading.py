@@ -119,8 +119,12 @@ def grade_file(
             except PolicyError as error:
                 slow = f"It is too slow: a check may take {CHECK_TIMEOUT_SECONDS:g} s."
                 is_slow = time.monotonic() - start_time >= CHECK_TIMEOUT_SECONDS
-                feedback += [slow] if is_slow else _describe_failure(error, path)
-                file = None  # its process has ended, and the next check may need other code
+                lines = [slow] if is_slow else _describe_failure(error, path)
+                if lines[0] in feedback:  # the checks share the code that fails
+                    break
+                feedback += lines
+                file.close()
+                file = None  # the next check gets a new process, since it may call other code
             finally:
                 timer.cancel()
     except (PolicyError, OSError) as error:

@@ -13,7 +13,7 @@ from game.lab.policies.policy_file import PolicyFile
 from game.lab.rule_sets import CHALLENGES, load_challenge
 from game.world.rules import BIRD_HEIGHT, GameVariant
 
-MAX_SCORE = 50
+MAX_SCORE = 30
 
 
 @dataclass(frozen=True)

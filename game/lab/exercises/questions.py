@@ -14,10 +14,10 @@ from game.lab.policies.policy_file import CodeFile, PolicyFile
 
 README_NAME = "README.md"
 POLICY_CHECK = PlayCheck(
-    "hard", 40, (4, 20, 48), "The lowest safe place to flap leaves the most room above the bird."
+    "hard", 100, (4, 15, 28), "The lowest safe place to flap leaves the most room above the bird."
 )
 CHALLENGE_CHECK = PlayCheck(
-    "Storm", 100, (22, 36, 40), "One threshold reaches about 30. Prepare for the next gap."
+    "Storm", 200, (18, 25, 27), "One threshold reaches about 22. Prepare for the next gap."
 )
 
 

@@ -8,8 +8,9 @@ import numpy as np
 from game.lab.exercises.checks import AnswerError, convert_array
 from game.lab.policies.policy_file import CodeFile
 
-_CAPACITY, _BATCH_SIZE, _BATCH_COUNT = 8, 4, 150
-_MAX_COUNT_ERROR = 0.55  # relative; five standard errors
+_CAPACITY, _BATCH_SIZE = 8, 4
+_BATCH_COUNT, _UNIFORMITY_BATCH_COUNT = 25, 100
+_MAX_COUNT_ERROR = 0.66  # relative; five standard errors
 _FIELD_NAMES = "observations", "actions", "rewards", "next_observations", "terminated"
 
 
@@ -53,7 +54,7 @@ def check_eviction(file: CodeFile, seed: int) -> None:
 def check_uniformity(file: CodeFile, seed: int) -> None:
     # The second buffer has wrapped around, so its next index to write is not its length.
     for count in (_CAPACITY, _CAPACITY + 5):
-        batches = _sample_batches(file, seed, count)
+        batches = _sample_batches(file, seed, count, _UNIFORMITY_BATCH_COUNT)
         if len(set(batches)) == 1:
             raise AnswerError(
                 f"Every batch is the same: transitions {list(batches[0])} of {count}. Draw new "
@@ -64,7 +65,7 @@ def check_uniformity(file: CodeFile, seed: int) -> None:
         counts = Counter(number for batch in batches for number in batch)
         if min(counts) <= count - _CAPACITY:
             return  # `check_eviction` reports that
-        expected = _BATCH_COUNT * _BATCH_SIZE / _CAPACITY
+        expected = _UNIFORMITY_BATCH_COUNT * _BATCH_SIZE / _CAPACITY
         numbers = range(count - _CAPACITY + 1, count + 1)
         number = min(numbers, key=lambda each: (counts[each] > 0, -abs(counts[each] - expected)))
         if abs(counts[number] / expected - 1) > _MAX_COUNT_ERROR:
@@ -80,7 +81,9 @@ def _create_transition(number: float) -> tuple[Any, ...]:
     return observation, int(number % 2), float(number), observation + 0.5, bool(number % 3 == 0)
 
 
-def _sample_batches(file: CodeFile, seed: int, transition_count: int) -> list[tuple[int, ...]]:
+def _sample_batches(
+    file: CodeFile, seed: int, transition_count: int, batch_count: int = _BATCH_COUNT
+) -> list[tuple[int, ...]]:
     """Fill a new buffer, and return the numbers of the transitions in each of many batches."""
     file.call_function("ReplayBuffer", _CAPACITY)
     for number in range(1, transition_count + 1):
@@ -89,7 +92,7 @@ def _sample_batches(file: CodeFile, seed: int, transition_count: int) -> list[tu
         _identify_batch(
             file.call_function("instance.sample", _BATCH_SIZE, rng)[0], transition_count
         )
-        for rng in np.random.default_rng(seed).spawn(_BATCH_COUNT)
+        for rng in np.random.default_rng(seed).spawn(batch_count)
     ]
 
 
@@ -113,7 +116,7 @@ def _identify_batch(batch: Any, transition_count: int) -> tuple[int, ...]:
         raise AnswerError(f"sample returned {cause}.")
     expected_arrays = zip(*map(_create_transition, numbers), strict=True)
     for name, actual, expected in zip(_FIELD_NAMES, arrays, expected_arrays, strict=True):
-        if not np.allclose(actual, expected):
+        if not np.array_equal(actual, expected):
             raise AnswerError(
                 f"In a batch, the {name} do not belong to the same transitions as the rewards. "
                 "Store each as it is given, and take all five by the same indices."

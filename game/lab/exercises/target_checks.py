@@ -15,7 +15,7 @@ from game.lab.policies.policy_file import CodeFile
 
 MAX_POINTS = 3
 _BATCH_SIZE, _STATE_COUNT = 24, 5
-_SAMPLE_COUNT, _EPSILON, _MAX_FREQUENCY_ERROR = 500, 0.6, 0.1  # five standard errors
+_SAMPLE_COUNT, _EPSILON, _MAX_FREQUENCY_ERROR = 300, 0.6, 0.13  # five standard errors
 
 # By feedback, which is empty for the right choice, and that comes first.
 type Choices = Mapping[str, Any]

@@ -3,6 +3,7 @@ import json
 import math
 import shutil
 from collections import Counter
+from itertools import combinations
 
 import numpy as np
 import pytest
@@ -18,6 +19,7 @@ from game.lab.evaluation.metrics import PipesPerCrash
 from game.lab.evaluation.tournament import runner
 from game.lab.evaluation.tournament.archives import Extractor
 from game.lab.evaluation.tournament.ranking import RankingRow, describe_ties, rank_rows
+from game.lab.evaluation.tournament.similarity import Signature, load_pretrained_signatures
 from game.lab.evaluation.tournament.submissions import find_submissions
 from saves import discovery
 from saves.checkpoint import Checkpoint, read_checkpoint, write_checkpoint
@@ -282,3 +284,52 @@ def test_a_named_policy_file_keeps_its_name_from_the_directory(add_file, store, 
 def test_a_loaded_shipped_agent_is_not_flagged_as_its_own_copy():
     (row,) = api.tournament(api.load_agent("champion"), games=1, max_score=np.int64(1))
     assert (row.identical_to, json.dumps(row.capped)) == ([], "1")
+
+
+def test_a_changed_or_wrapped_champion_is_flagged_with_its_claims(store, tmp_path, monkeypatch):
+    monkeypatch.setattr(runner, "MIN_SEARCH_STEPS", 1)
+    champion = read_checkpoint(store.resolve_path("champion"))
+    weights = {name: array + np.float32(1e-6) for name, array in champion.weights.items()}
+    metadata = replace(
+        champion.metadata, step_count=5, inherited_step_count=2, command="\x1b[2J --from 'my ai'"
+    )
+    write_checkpoint(tmp_path / "ana.safetensors", Checkpoint(metadata, weights))
+    agent = api.load_agent("champion")
+    wrapper = api.create_policy(agent.select_actions, agent.observation_spec, batched=True)
+    options = {"rules": FEW_GAPS, "games": 1, "max_score": 1, "budget": 0, "output": tmp_path}
+    ranking = api.tournament(tmp_path / "ana.safetensors", wrapper, WEAK_PATH, **options)
+    assert {row.name: [match.name for match in row.similar_to] for row in ranking} == {
+        "ana": ["the shipped champion", "select_actions"],
+        "select_actions": ["the shipped champion", "ana"],
+        "table-1": [],
+    }
+    assert {(7, "my ai"), (None, None)} < {(row.steps, row.parent) for row in ranking}
+    assert "my ai   ?[2J --from 'my ai'" in str(ranking)
+    csv_text = (tmp_path / "ranking.csv").read_text(encoding="utf-8-sig")
+    assert "acts as the shipped champion does in 100.0% of test states" in csv_text
+
+
+def test_independent_agents_and_constant_policies_are_not_flagged():
+    signatures = list(load_pretrained_signatures().values())
+    signatures += [Signature(create_threshold_policy(-999)) for _ in range(2)]
+    assert not any(first.compare(second).is_match for first, second in combinations(signatures, 2))
+
+
+def test_several_rules_give_a_table_of_agents_by_course(run_flappy, tmp_path):
+    paths = tmp_path / "=low, wide.toml", tmp_path / "high.toml"
+    paths[0].write_text("gap_sizes = [200]\ngap_tops = [170]")
+    paths[1].write_text("gap_sizes = [100]\ngap_tops = [100]")
+    rules = "--rules", paths[0], "--rules", paths[1]
+    arguments = "tournament", WEAK_PATH, TABLE_PATH, "nobody", *rules, "--games", 1
+    result = run_flappy(*arguments, "--max-score", 2, "--json", "--output", tmp_path)
+    rows = json.loads(result.stdout)
+    assert [row["name"] for row in rows] == ["table", "table-1", "nobody"]
+    alone = api.tournament(WEAK_PATH, rules=paths[1], games=1, max_score=2)[0]
+    assert rows[1]["courses"]["high"]["pipes_per_crash"] == alone.pipes_per_crash
+    with (tmp_path / "courses.csv").open(encoding="utf-8-sig") as file:
+        header, _, weak, nobody = csv.reader(file)
+    assert (header, nobody) == (["name", "'=low, wide", "high"], ["nobody", "", ""])
+    assert float(weak[2]) == alone.pipes_per_crash
+    table = api.tournament(WEAK_PATH, rules=paths, games=1, max_score=2)
+    assert str(table).splitlines()[2].split()[-1] == alone.format_value()
+    assert run_flappy(*arguments, "--watch").exit_code == 2

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
 
 from ai.network import QNetworkSpec
 from game.lab.agent import Agent, BasePolicy, create_agent
@@ -18,7 +19,7 @@ from saves.agent_store import PRETRAINED_DIRECTORY
 from saves.checkpoint import SUFFIX, read_checkpoint
 
 # Each lies between the values of copies and of independent runs: see `benchmarks.marking`.
-MIN_KAPPA, MIN_WEIGHT_SIMILARITY = 0.88, 0.97
+MIN_KAPPA, MIN_WEIGHT_SIMILARITY = 0.9, 0.975
 _PROBE_ENV_COUNT, _PROBE_TICK_COUNT, _PROBE_INTERVAL_TICKS = 64, 300, 4
 _BATCH_SIZE = 256
 _MAX_WEIGHT_COUNT = 20_000  # a larger network is compared on a regular sample
@@ -59,7 +60,8 @@ class Signature:
     def __init__(self, policy: BasePolicy) -> None:
         observations = _get_probe_observations(policy.observation_spec)
         batches = np.array_split(observations, len(observations) // _BATCH_SIZE)
-        actions = np.concatenate([policy.select_actions(batch) for batch in batches])
+        with threadpool_limits(1):  # on small matrices, more threads only contend
+            actions = np.concatenate([policy.select_actions(batch) for batch in batches])
         self._state_count, self._flap_rate = len(actions), float(actions.mean())
         self._action_bits = int.from_bytes(np.packbits(actions.astype(bool)).tobytes())
         self._shapes: Hashable = None
@@ -69,14 +71,16 @@ class Signature:
             self._shapes = tuple(array.shape for array in arrays)
             weights = np.concatenate([array.ravel() for array in arrays], dtype=np.float64)
             weights = weights[:: 1 + len(weights) // _MAX_WEIGHT_COUNT]
-            self._direction = (weights / (np.linalg.norm(weights) or 1)).astype(np.float32)
+            self._direction = (weights / (np.sqrt(np.square(weights).sum()) or 1)).astype(
+                np.float32
+            )
 
     def compare(self, other: Signature) -> Similarity:
         disagreement = (self._action_bits ^ other._action_bits).bit_count() / self._state_count
         chance = self._flap_rate + other._flap_rate - 2 * self._flap_rate * other._flap_rate
         cosine = None
         if self._shapes and self._shapes == other._shapes:
-            cosine = round(float(self._direction @ other._direction), 4)
+            cosine = round(float((self._direction * other._direction).sum()), 4)
         kappa = 1 - disagreement / chance if chance else 0.0
         return Similarity(round(1 - disagreement, 4), kappa, cosine)
 
