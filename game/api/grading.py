@@ -95,7 +95,7 @@ def grade(
 
 
 def _grade_students(path: Path, seed: int, progress: bool) -> tuple[list[StudentGrade], bool]:
-    rows = []
+    rows: list[StudentGrade] = []
     with closing(Extractor()) as extractor:
         students, is_class = grading.find_students(path, extractor)
         with create_progress_bar("grade", is_visible=progress and is_class) as bar:
