@@ -38,7 +38,7 @@ from game.world.rules import GameVariant
 from saves.agent_store import AgentEntry
 
 _FIGURE_WIDTHS = (56, 112, 104)  # of the episode's score, pipes per crash, and its interval
-_MAX_NOTE_LENGTH = 380
+_MAX_NOTE_LENGTH = 330
 
 
 class TournamentScreen(Screen):
@@ -184,6 +184,8 @@ class TournamentScreen(Screen):
             notes.append("? marks a rank that can still change.")
         if error_count := sum(bool(row.error) for row in rows):
             notes.append(f"{error_count} could not play: select a row to see why.")
+        if any(row.identical_to or row.similar_to for row in rows):
+            notes.append("SAME or ALIKE: it flies as another AI does. Select it to see which.")
         if run.config.variant.rule_set in ("easy", "moderate"):
             notes.append("A steady beat passes these gaps: only Hard and General test sight.")
         return " ".join(notes), MUTED

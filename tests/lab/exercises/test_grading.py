@@ -241,6 +241,7 @@ def test_a_class_gets_one_row_for_each_student(run_flappy, tmp_path, monkeypatch
 def test_one_students_zip_file_is_marked_by_question(tmp_path):
     with zipfile.ZipFile(tmp_path / "ana.zip", "w") as archive:
         archive.writestr("work/q3_dqn_target.py", read_solution(Q3))
+        archive.writestr("work/weights_101_20000_final.npy", "")
         archive.writestr("work/old/q3_dqn_target.py", "")
     grades = api.grade(tmp_path / "ana.zip")
     assert [grade.points for grade in grades] == [0, 0, 3, 0, 0, 0]

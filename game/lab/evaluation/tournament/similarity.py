@@ -50,7 +50,7 @@ class Match:
     def describe(self) -> str:
         text = f"acts as {self.name} does in {self.agreement:.1%} of test states"
         if (self.weight_similarity or 0) >= MIN_WEIGHT_SIMILARITY:
-            text += f", with weights {self.weight_similarity:.1%} alike"
+            text += f", with weights {self.weight_similarity:.2%} alike"
         return text
 
 

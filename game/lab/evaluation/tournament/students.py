@@ -107,7 +107,12 @@ def find_students(
     """
     entries = _list_entries(root)
     matches = {entry: _parse_platform_name(entry.path.name) for entry in entries}
-    if not any(matches.values()) and any(personal_name.fullmatch(e.path.name) for e in entries):
+    # A student's own file can resemble one of Canvas's, such as `weights_101_20000_final.npy`.
+    is_download = any(
+        match.re is MOODLE_NAME or personal_name.fullmatch(match["file"])
+        for match in filter(None, matches.values())
+    )
+    if not is_download and any(personal_name.fullmatch(entry.path.name) for entry in entries):
         return [read_student(root, extractor)]
     groups: dict[tuple[str, str | None], list[Location]] = {}
     for entry, match in matches.items():
