@@ -18,16 +18,16 @@ class Experiment(NamedTuple):
 
 
 EXPERIMENTS = {
-    "discount": Experiment("discount=0.95,0.5"),
+    "discount": Experiment("discount=0.5,0.95"),
     # Parallel environments vary a batch much as replay does, so this has few.
     "replay": Experiment(
-        "replay_capacity=16000,48",
+        "replay_capacity=48,16000",
         "num_envs=8 steps=16000 learning_starts=1000 discount=0.98 validation.min_interval=8000",
     ),
     # At the preset's discount, an error in the bootstrap decays before it can accumulate.
-    "target-network": Experiment("target_network=true,false", "discount=0.99 steps=192000"),
+    "target-network": Experiment("target_network=false,true", "discount=0.99 steps=192000"),
     "exploration": Experiment("epsilon=0.03,0,1"),
-    "rewards": Experiment("rewards.tick=0.1,-0.1"),
+    "rewards": Experiment("rewards.tick=-0.1,0.1"),
     # Small batches at a high, constant learning rate keep the estimates noisy.
     "overestimation": Experiment(
         "algorithm=ddqn,dqn",
