@@ -60,6 +60,10 @@ class CrashSearchConfig(msgspec.Struct, frozen=True, kw_only=True, forbid_unknow
     screens_hardest_gaps: Annotated[
         bool, describe("Whether a search tries the hardest gaps first, and ends if they crash.")
     ] = False
+    quick_screen_ticks: Annotated[
+        Timesteps | None,
+        describe("If set, a search first follows a few gaps for this many ticks, on one spacing."),
+    ] = None
     max_crashing_states: Annotated[
         int, Meta(ge=1, le=100_000), describe("The crashing states that end a search.")
     ]
