@@ -42,7 +42,7 @@ class CrashSearcher:
         """Return the count of crashing states on both spacings, or None if it is not known."""
         rules = GameVariant(agent.rule_set).rules
         if max_ticks := self.config.quick_screen_ticks:
-            variant = GameVariant(CustomRules("", _select_screen_gaps(rules)))
+            variant = GameVariant(CustomRules("", _select_screen_gaps(rules, self._rng)))
             screen = yield from self._find_precursors(agent, variant, has_timed_out, max_ticks)
             if screen and screen.start_states:
                 self._update_pool(screen.start_states)
@@ -111,11 +111,7 @@ class CrashSearcher:
         )
 
 
-def _select_screen_gaps(rules: GameRules) -> GameRules:
-    """Return `rules` with the extreme gap sizes, at the extreme tops and the middle one."""
-    sizes, tops = sorted(rules.gap_sizes), sorted(rules.gap_tops)
-    return replace(
-        rules,
-        gap_sizes=tuple(sorted({sizes[0], sizes[-1]})),
-        gap_tops=tuple(sorted({tops[0], tops[len(tops) // 2], tops[-1]})),
-    )
+def _select_screen_gaps(rules: GameRules, rng: np.random.Generator) -> GameRules:
+    """Keep the extreme gap tops and a random one: a search takes the square of the gap count."""
+    tops = {min(rules.gap_tops), max(rules.gap_tops), int(rng.choice(rules.gap_tops))}
+    return replace(rules, gap_tops=tuple(sorted(tops)))
