@@ -126,6 +126,10 @@ class DQNConfig(LearnerConfig, frozen=True, kw_only=True, tag="dqn"):
 
     # Optimization
     loss: Loss | None = None  # see `get_loss`
+    risk_weight_offset: Annotated[
+        Annotated[float, Meta(ge=1e-6, le=1)] | None,
+        describe("If set, cross-entropy weights a step by 1 / (its predicted risk + this)."),
+    ] = None
     init_variance_scale: Annotated[
         float, Meta(gt=0, le=100), describe("The initial weights' variance, times the fan-in.")
     ] = 1.0

@@ -181,7 +181,9 @@ class DQNLearner:
             )
         outputs = losses.gather_q_values(forward(self._online, batch.observations), batch.actions)
         if value_range:
-            return losses.compute_cross_entropy(outputs, td_target, value_range, penalty)
+            offset = config.risk_weight_offset
+            weights = losses.compute_risk_weights(outputs, offset) if offset else 1.0
+            return losses.compute_cross_entropy(outputs, td_target, value_range, penalty, weights)
         if config.loss == "huber":
             return losses.compute_huber_loss(outputs, td_target - penalty)
         return losses.compute_squared_error(outputs, td_target - penalty)

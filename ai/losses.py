@@ -68,6 +68,7 @@ def compute_cross_entropy(
     targets: tf.Tensor,
     value_range: tuple[float, float],
     logit_penalty: tf.Tensor,
+    weights: tf.Tensor | float = 1.0,
 ) -> tf.Tensor:
     """Return the mean cross-entropy with `targets`, scaled from `value_range` to probabilities.
 
@@ -79,7 +80,17 @@ def compute_cross_entropy(
     # Scaling the odds avoids the infinite logit of a probability of 0 or 1.
     lowered = probabilities * tf.exp(-logit_penalty)
     labels = tf.stop_gradient(lowered / (lowered + (1 - probabilities)))
-    return tf.reduce_mean(tf.nn.softplus(logits) - labels * logits)
+    return tf.reduce_mean(weights * (tf.nn.softplus(logits) - labels * logits))
+
+
+def compute_risk_weights(logits: tf.Tensor, offset: float) -> tf.Tensor:
+    """Return weights of mean 1, proportional to 1 / (sigmoid(-logits) + `offset`).
+
+    A good agent chooses between small risks, whose gradients the large risks would drown out.
+    The weights depend on the prediction alone, so each value still tends to its mean target.
+    """
+    weights = tf.stop_gradient(1 / (tf.sigmoid(-logits) + offset))
+    return weights / tf.reduce_mean(weights)
 
 
 def compute_action_cross_entropy(outputs: tf.Tensor, actions: tf.Tensor) -> tf.Tensor:

@@ -25,6 +25,7 @@ ACTION_NAMES = "wait", "flap"
 ALGORITHM_HEADER = "", "DQN", "Double DQN"
 _PLUGIN_NOTE = "It was trained with the user's own loss, which may have another target."
 _CQL_NOTE = "CQL adds a penalty to this loss."
+_WEIGHT_NOTE = "In a batch, this loss is weighted by how low the predicted risk is."
 
 type Pair = tuple[float, float]  # for waiting and for flapping
 
@@ -137,6 +138,8 @@ class UpdateExplainer:
         self._notes = [source, self._describe_units()]
         self._notes += [_PLUGIN_NOTE] * ("loss_function" in agent.metadata.plugins)
         self._notes += [_CQL_NOTE] * (agent.metadata.algorithm == "cql")
+        if self._value_range and self._dqn_config and self._dqn_config.risk_weight_offset:
+            self._notes.append(_WEIGHT_NOTE)
 
     def select_greedy_action(self, observation: NDArray[Any]) -> int:
         return self._online.select_action(observation)
