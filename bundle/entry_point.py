@@ -1,0 +1,25 @@
+"""The script of the bundle's executables. They are also the interpreter of every child process."""
+
+import multiprocessing
+import os
+import runpy
+import sys
+
+import flappy_launcher
+
+
+def open_missing_streams() -> None:
+    """A Windows program without a console has no standard streams, unless it inherits pipes."""
+    for descriptor, name in enumerate(("stdin", "stdout", "stderr")):
+        if getattr(sys, name) is None:
+            os.dup2(os.open(os.devnull, os.O_RDWR), descriptor)
+            setattr(sys, name, os.fdopen(descriptor, "w" if descriptor else "r", encoding="utf-8"))
+
+
+if __name__ == "__main__":
+    open_missing_streams()
+    multiprocessing.freeze_support()  # in a child of `multiprocessing`, this does not return
+    if sys.argv[1:3] == ["-P", "-B"]:  # the interpreter options that start a policy file's worker
+        runpy.run_path(sys.argv[3], run_name="__main__")
+    else:
+        flappy_launcher.main()
