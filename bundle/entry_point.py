@@ -1,5 +1,6 @@
 """The script of the bundle's executables. They are also the interpreter of every child process."""
 
+import io
 import multiprocessing
 import os
 import runpy
@@ -8,12 +9,17 @@ import sys
 import flappy_launcher
 
 
+class NullStream(io.TextIOWrapper):
+    def isatty(self) -> bool:
+        return False  # Windows counts its null device as a terminal
+
+
 def open_missing_streams() -> None:
     """A Windows program without a console has no standard streams, unless it inherits pipes."""
     for descriptor, name in enumerate(("stdin", "stdout", "stderr")):
         if getattr(sys, name) is None:
             os.dup2(os.open(os.devnull, os.O_RDWR), descriptor)
-            setattr(sys, name, os.fdopen(descriptor, "w" if descriptor else "r", encoding="utf-8"))
+            setattr(sys, name, NullStream(io.FileIO(descriptor, "r+"), "utf-8", "backslashreplace"))
 
 
 if __name__ == "__main__":

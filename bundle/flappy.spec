@@ -4,7 +4,7 @@ import sys
 from fnmatch import fnmatch
 from pathlib import Path
 
-from PyInstaller.utils.hooks import collect_data_files, collect_submodules, copy_metadata
+from PyInstaller.utils.hooks import collect_data_files, collect_submodules
 
 from bundle import dependencies
 from bundle.build import APPLICATION_NAME, VERSION, write_icon
@@ -12,8 +12,6 @@ from bundle.licenses import write_licenses
 
 PACKAGES = ["ai", "assets", "game", "saves"]
 UNUSED_FILE_PATTERNS = [
-    "*.dist-info/direct_url.json",  # it holds the path of the clone
-    "*.dist-info/RECORD",
     "cv2/opencv_videoio_ffmpeg*",
     "matplotlib/mpl-data/sample_data/*",
     # Every Linux has these, and its graphics drivers may need newer ones than the build machine's.
@@ -37,6 +35,9 @@ def create_executable(name, has_console):
 
 icon_path = Path(workpath, "icon.png")
 write_icon(icon_path)
+# For `flappy --version`. The installed metadata would hold the path of the clone.
+metadata_path = Path(workpath, "METADATA")
+metadata_path.write_text(f"Metadata-Version: 2.1\nName: flappy-lab\nVersion: {VERSION}\n")
 analysis = Analysis(
     ["entry_point.py"],
     pathex=[str(dependencies.PROJECT_DIRECTORY)],
@@ -48,7 +49,7 @@ analysis = Analysis(
     ],
     datas=[
         *(entry for name in [*PACKAGES, "font_fredoka_one"] for entry in collect_data_files(name)),
-        *copy_metadata("flappy-lab"),
+        (str(metadata_path), f"flappy_lab-{VERSION}.dist-info"),
     ],
     excludes=dependencies.list_excluded_modules(),
     module_collection_mode={"game.lab.policies.worker": "pyz+py"},  # it is started by its path
@@ -74,7 +75,8 @@ if sys.platform == "darwin":
         icon=str(icon_path),
         bundle_identifier="flappy-lab",
         version=VERSION,
-        info_plist={"LSBackgroundOnly": False},  # the console executable would set it
+        # Because of the console executable, the defaults are those of a program without a window.
+        info_plist={"LSBackgroundOnly": False, "NSHighResolutionCapable": True},
     )
 else:
     COLLECT(*executables, files, name=APPLICATION_NAME)

@@ -7,7 +7,7 @@ from bundle.dependencies import list_tensorflow_modules
 hiddenimports = list_tensorflow_modules()
 warn_on_missing_hiddenimports = False  # some entries of `sys.modules` are aliases
 # The import loads one library of operations by its path.
-binaries = collect_dynamic_libs("tensorflow.lite.experimental.microfrontend", None, ["*_op.so"])
+binaries = collect_dynamic_libs("tensorflow", search_patterns=["_audio_microfrontend_op.so"])
 # AutoGraph reads its own source when it is imported, and warns if it cannot.
 module_collection_mode = {"tensorflow.python.autograph.utils": "pyz+py"}
 # Through a symbolic link, TensorFlow would look for its files in the wrong directory.
