@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from game.api.arguments import PathArgument, convert_path
+from game.api.display import TextDisplay
 from game.api.tables import format_table, remove_control_characters
 from game.errors import FlappyLabError
 from game.lab.evaluation.results import check_number
@@ -24,7 +25,7 @@ CSV_FILE_NAME = "grades.csv"
 _LINE_WIDTH, _INDENT = 100, "    "
 
 
-class Grades(list[QuestionGrade]):
+class Grades(TextDisplay, list[QuestionGrade]):
     """One student's result: a row for each question."""
 
     def to_json(self) -> list[dict[str, Any]]:
@@ -46,7 +47,7 @@ class Grades(list[QuestionGrade]):
         return "\n".join([*lines, total_line])
 
 
-class Gradebook(list[StudentGrade]):
+class Gradebook(TextDisplay, list[StudentGrade]):
     """A class's result: a row for each student, by name."""
 
     def to_json(self) -> list[dict[str, Any]]:
