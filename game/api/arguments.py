@@ -21,6 +21,7 @@ from game.world.rules import (
     Spacing,
 )
 from saves.agent_store import AgentStore
+from saves.checkpoint import read_metadata
 from saves.files import get_data_directory
 
 type PathArgument = str | os.PathLike[str]
@@ -53,6 +54,11 @@ def convert_reference(agent: PathArgument | Agent) -> str:
         return os.fspath(agent)
     if not isinstance(agent, Agent):
         raise FlappyLabError(f"Expected a name, a path or a trained agent, not {agent!r:.80}.")
+    if read_metadata(open_store().resolve_path(agent.reference)).command != agent.metadata.command:
+        raise FlappyLabError(
+            f"{agent.reference!r} is now another run than this agent's. Pass the name that it "
+            "is kept under."
+        )
     return agent.reference
 
 

@@ -23,11 +23,13 @@ class Update(BellmanUpdate, TableDisplay):
             str(each.tolist()) if each.ndim == 1 else f"pixels of shape {each.shape}"
             for each in (self.observation, self.next_observation)
         )
-        return [
-            *(f"s: {state}", f"a: {ACTION_NAMES[self.action]}", self.describe_rewards()),
-            *(f"s': {next_state}", "", Table(self.get_value_rows(), "<>>>>")),
-            *("", Table(self.get_target_rows(), "<>>"), "", *self.notes),
-        ]
+        action = ACTION_NAMES[self.action]
+        lines = f"s: {state}", f"a: {action}", self.describe_rewards(), f"s': {next_state}"
+        values, targets = (
+            Table(self.get_value_rows(), "<>>>>"),
+            Table(self.get_target_rows(), "<>>"),
+        )
+        return [*lines, "", values, "", targets, "", *self.notes]
 
 
 def explain_update(

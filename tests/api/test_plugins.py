@@ -105,11 +105,13 @@ def test_only_overwrite_deletes_an_agent_and_a_notebook_keeps_it(store, monkeypa
     train_table(1)
     with pytest.raises(api.FlappyLabError, match="exists already"):
         train_table(2)
-    train_table(3, overwrite=True)
+    earlier = train_table(3, overwrite=True)
     assert get_seeds() == {"mine": 3}
     monkeypatch.setitem(sys.modules, "ipykernel", sys)
     train_table(4)
     assert get_seeds() == {"mine": 4, "mine-old": 3}
+    with pytest.raises(api.FlappyLabError, match="is now another run"):
+        api.plot(earlier)
 
 
 def test_the_manual_s_examples_run(monkeypatch, tmp_path):

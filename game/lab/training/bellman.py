@@ -23,7 +23,7 @@ from saves.names import LATEST_FILE_NAME, is_run_checkpoint
 MAX_N_STEP = 20  # the limit of `DQNConfig.n_step`
 ACTION_NAMES = "wait", "flap"
 ALGORITHM_HEADER = "", "DQN", "Double DQN"
-_PLUGIN_NOTE = "It was trained with the user's own loss, which may have another target."
+_PLUGIN_NOTE = "It trained with a custom loss. These are the built-in target and loss."
 _CQL_NOTE = "CQL adds a penalty to this loss."
 _WEIGHT_NOTE = "In a batch, this loss is weighted by how low the predicted risk is."
 
