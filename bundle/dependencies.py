@@ -9,7 +9,6 @@ from pathlib import Path
 
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
-from PyInstaller import isolated
 
 PROJECT_DIRECTORY = Path(__file__).parent.parent
 PYPROJECT = tomllib.loads((PROJECT_DIRECTORY / "pyproject.toml").read_text(encoding="utf-8"))
@@ -17,7 +16,7 @@ PYPROJECT = tomllib.loads((PROJECT_DIRECTORY / "pyproject.toml").read_text(encod
 _UNUSED_DISTRIBUTIONS = {"grpcio", "h5py", "keras", "keras-nightly", "libclang", "setuptools"}
 # Of no use to a policy file. `readline` would also bring a library under the GPL.
 _UNUSED_STANDARD_MODULES = {
-    *("_curses", "_curses_panel", "_dbm", "_gdbm", "_pyrepl", "_tkinter", "antigravity", "curses"),
+    *("_curses", "_curses_panel", "_dbm", "_gdbm", "_tkinter", "antigravity", "curses"),
     *("dbm", "ensurepip", "idlelib", "pydoc_data", "readline", "this", "tkinter", "turtle"),
     *("turtledemo", "venv"),
 }
@@ -48,19 +47,21 @@ def list_excluded_modules() -> list[str]:
     return sorted(foreign_modules - sys.stdlib_module_names | _UNUSED_STANDARD_MODULES)
 
 
+def find_modules(name: str) -> dict[str, Path]:
+    """Return the source files of the top-level package `name` by module, without importing it."""
+    spec = find_spec(name)
+    return {
+        ".".join((name, *path.relative_to(directory).with_suffix("").parts)).removesuffix(
+            ".__init__"
+        ): path
+        for directory in (spec and spec.submodule_search_locations) or ()
+        for path in Path(directory).rglob("*.py")
+        if path.stem != "__main__"
+    }
+
+
 def list_standard_modules() -> list[str]:
     """A policy file may import any of these."""
     names = sys.stdlib_module_names - _UNUSED_STANDARD_MODULES
-    return sorted(name for name in names if not name.startswith("_") and find_spec(name))
-
-
-@cache
-@isolated.decorate
-def list_tensorflow_modules() -> list[str]:
-    """Return the modules of TensorFlow that loading it imports, some of them by computed names."""
-    import sys
-
-    from game.lab.training.tensorflow_setup import load_tensorflow
-
-    load_tensorflow()
-    return [name for name in sys.modules if name.startswith("tensorflow.")]
+    public_names = [name for name in sorted(names) if not name.startswith("_") and find_spec(name)]
+    return [module for name in public_names for module in find_modules(name) or [name]]

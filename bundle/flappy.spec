@@ -4,28 +4,27 @@ import sys
 from fnmatch import fnmatch
 from pathlib import Path
 
-from PyInstaller.utils.hooks import collect_data_files, collect_submodules
+from PyInstaller.utils.hooks import collect_data_files
 
 from bundle import dependencies
 from bundle.build import APPLICATION_NAME, VERSION, write_icon
 from bundle.licenses import write_licenses
+from bundle.tensorflow_files import list_tensorflow_files, trace_imports
 
 PACKAGES = ["ai", "assets", "game", "saves"]
 UNUSED_FILE_PATTERNS = [
     "cv2/opencv_videoio_ffmpeg*",
     "matplotlib/mpl-data/sample_data/*",
+    # Symbolic links to TensorFlow's libraries, which find each other without them.
+    "libtensorflow*",
     # Every Linux has these, and its graphics drivers may need newer ones than the build machine's.
     "libgcc_s.so*",
     "libstdc++.so*",
 ]
 
 
-def is_used(name, _source_path, kind):
-    path = Path(name)
-    if kind == "EXTENSION" and path.parts[0] == "tensorflow":
-        module = ".".join([*path.parent.parts, path.name.partition(".")[0]])
-        return module in dependencies.list_tensorflow_modules()
-    return not any(fnmatch(path.as_posix(), pattern) for pattern in UNUSED_FILE_PATTERNS)
+def is_used(name):
+    return not any(fnmatch(Path(name).as_posix(), pattern) for pattern in UNUSED_FILE_PATTERNS)
 
 
 def create_executable(name, has_console):
@@ -38,29 +37,35 @@ write_icon(icon_path)
 # For `flappy --version`. The installed metadata would hold the path of the clone.
 metadata_path = Path(workpath, "METADATA")
 metadata_path.write_text(f"Metadata-Version: 2.1\nName: flappy-lab\nVersion: {VERSION}\n")
+loaded_modules = trace_imports()
+excluded_modules = [*dependencies.list_excluded_modules(), "tensorflow"]
 analysis = Analysis(
     ["entry_point.py"],
     pathex=[str(dependencies.PROJECT_DIRECTORY)],
-    hookspath=[str(Path(SPECPATH, "hooks"))],
-    # Screens, commands and environments are imported by name.
     hiddenimports=[
-        *(module for package in PACKAGES for module in collect_submodules(package)),
+        # Screens, commands and environments are imported by name.
+        *(module for package in PACKAGES for module in dependencies.find_modules(package)),
+        *(name for name in loaded_modules if name.partition(".")[0] not in excluded_modules),
         *dependencies.list_standard_modules(),
     ],
     datas=[
         *(entry for name in [*PACKAGES, "font_fredoka_one"] for entry in collect_data_files(name)),
+        *list_tensorflow_files(set(map(Path, loaded_modules.values()))),
         (str(metadata_path), f"flappy_lab-{VERSION}.dist-info"),
     ],
-    excludes=dependencies.list_excluded_modules(),
+    excludes=excluded_modules,
     module_collection_mode={"game.lab.policies.worker": "pyz+py"},  # it is started by its path
     hooksconfig={"matplotlib": {"backends": ["Agg"]}},
 )
+analysis.pure += [
+    (name, str(path), "PYMODULE") for name, path in dependencies.find_modules("tensorflow").items()
+]
 modules = PYZ(analysis.pure)
 # This start-up hook would make every plot rebuild Matplotlib's font cache, in a new directory.
 scripts = [entry for entry in analysis.scripts if entry[0] != "pyi_rth_mplconfig"]
-files = [entry for entry in analysis.binaries + analysis.datas if is_used(*entry)]
+files = [entry for entry in analysis.binaries + analysis.datas if is_used(entry[0])]
 licenses_directory = Path(workpath, "licenses")
-write_licenses(licenses_directory, files)
+write_licenses(licenses_directory)
 
 # Windows and macOS decide by the executable whether a program has a console.
 executables = [create_executable("flappy", has_console=True)]

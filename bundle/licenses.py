@@ -3,32 +3,28 @@
 import platform
 import re
 import shutil
-import subprocess
 import sys
 import sysconfig
-from collections.abc import Iterator
 from importlib import metadata
 from pathlib import Path
 
 from bundle.dependencies import PROJECT_DIRECTORY, find_distributions
 
-type Entry = tuple[str, str, str]  # PyInstaller's: the path in the bundle, the source, the kind
-
 _LICENSE_NAME = re.compile(r"licen[cs]e|copying|notice|^lgpl|^ofl", re.IGNORECASE)
 _INDEX_HEADER = """Flappy Lab is under the MIT licence. It comes with the software below, and
 each has its licence in this directory. Shared libraries are separate files, which you may replace.
 The source of a Python package is at https://pypi.org/project/NAME/VERSION/. That of pygame-ce has,
-in docs/licenses, the licences of SDL and of the other libraries that it includes.
+in docs/licenses, the licences of SDL and of the other libraries that it includes. Those of the
+libraries that come with Python, such as OpenSSL, are at https://docs.python.org/3/license.html.
 """
 
 
-def write_licenses(output_directory: Path, entries: list[Entry]) -> None:
-    """Write a directory for each library, and an index. `entries` are the bundle's files."""
+def write_licenses(output_directory: Path) -> None:
+    """Write a directory for each library, and an index."""
     shutil.rmtree(output_directory, ignore_errors=True)
     files = {
         "Flappy Lab/LICENSE": PROJECT_DIRECTORY / "LICENSE",
         f"Python {platform.python_version()}/LICENSE.txt": _find_python_license(),
-        **dict(_find_system_licenses(entries)),
     }
     # PyInstaller's bootloader is part of the executables.
     distributions = find_distributions() | {"pyinstaller": metadata.distribution("pyinstaller")}
@@ -57,14 +53,3 @@ def _find_python_license() -> Path:
     """Its name and its directory depend on the system and on who built Python."""
     directories = sysconfig.get_path("stdlib"), sys.base_prefix
     return next(path for each in directories for path in Path(each).glob("LICENSE*.txt"))
-
-
-def _find_system_licenses(entries: list[Entry]) -> Iterator[tuple[str, Path]]:
-    """Yield those of the Debian or Ubuntu packages whose libraries Python links to."""
-    for _, source_path, kind in entries:
-        is_system_library = kind == "BINARY" and source_path.startswith(("/lib", "/usr/lib"))
-        if is_system_library and shutil.which("dpkg-query"):
-            pattern = f"*/{Path(source_path).name}"
-            output = subprocess.check_output(["dpkg-query", "--search", pattern], text=True)
-            package = output.partition(":")[0]
-            yield f"{package}/copyright", Path("/usr/share/doc", package, "copyright")

@@ -65,7 +65,9 @@ class Window:
         return ImageGrab.grab(xdisplay=os.environ["DISPLAY"])
 
     def press_keys(self, *keys: str) -> None:
-        window_id = run_xdotool("search", "--onlyvisible", "--name", "^Flappy Lab$").split()[0]
+        """Without a window manager, nothing else gives the window the focus."""
+        location = run_xdotool("mousemove", *CENTER, "getmouselocation")
+        window_id = location.rpartition("window:")[2].strip()
         run_xdotool("windowfocus", "--sync", window_id, "key", "--delay", 400, *keys)
 
     def drop_file(self, path: Path) -> None:
