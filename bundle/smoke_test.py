@@ -61,6 +61,13 @@ def test_evaluate_a_policy_file(run_flappy, policy_path):
     assert "policy output" in process.stderr
 
 
+def test_write_and_grade_exercises(run_flappy):
+    run_flappy("exercises", "devoirs")
+    questions = json.loads(run_flappy("grade", "devoirs", "--json").stdout)
+    assert len(questions) == len(list(Path("devoirs").glob("*.py"))) > 0
+    assert all(question["points"] < question["max_points"] for question in questions)
+
+
 def test_train_and_plot(run_flappy, data_directory):
     process = run_flappy("train", "Zoë", "--steps", 8000, "--seed", 101)
     assert "WARNING" not in process.stderr
@@ -137,7 +144,7 @@ def test_window_trains_the_rival(open_window, data_directory):
 
 
 def test_window_runs_a_policy_file(open_window, policy_path):
-    with Path(policy_path).open("a") as file:
-        file.write("\nselect_action = lambda _: open('called', 'w').close() or 0")
+    with Path(policy_path).open("a") as file:  # it prints, also where there is no console
+        file.write("\nselect_action = lambda _: print(flush=True) or open('called', 'w').write('')")
     window = open_window("watch", policy_path)
     window.wait_until(Path("called").exists)
