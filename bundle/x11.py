@@ -45,7 +45,6 @@ def run_xdotool(*arguments: object) -> str:
 
 class Window:
     def __init__(self, command: Sequence[str | Path]) -> None:
-        # Without inherited pipes, as after a double click.
         self.process = subprocess.Popen(
             command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, start_new_session=True
         )

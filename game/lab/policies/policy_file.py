@@ -89,12 +89,14 @@ class CodeFile:
     def _start_process(self) -> None:
         # Not `multiprocessing`, which would run a script without a main guard again.
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-B", worker.__file__],
+            [sys.executable, "-P", "-B", worker.__file__],  # as bundle/entry_point.py expects
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            stderr=None if self._is_output_visible else subprocess.DEVNULL,
+            # Without a console on Windows, None would be a closed pipe, where `print` raises.
+            stderr=None if self._is_output_visible and sys.__stderr__ else subprocess.DEVNULL,
             cwd=self._working_directory,
             start_new_session=True,  # so that the terminal's Ctrl-C and Ctrl-Z do not reach it
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),  # Windows' equivalent
         )
         self._finalizer = weakref.finalize(self, _kill_process, self._process)
         self._load_source({"path": self._absolute_path, "source": self._source})
