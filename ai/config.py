@@ -30,7 +30,8 @@ class LearnerConfig(
     msgspec.Struct, frozen=True, kw_only=True, tag_field="kind", forbid_unknown_fields=True
 ):
     total_timesteps: Annotated[
-        Timesteps, declare_option("steps", "The length of the run; for careful, its budget.")
+        Timesteps,
+        declare_option("steps", "The length of the run; for auto and careful, its budget."),
     ]
     schedule_steps: Annotated[
         Timesteps | None, describe("The steps that the schedules span; none means the whole run.")

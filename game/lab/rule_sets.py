@@ -112,6 +112,10 @@ def load_challenge(name: str) -> CustomRules:
     return _read_rules(BUILT_IN_RULES_DIRECTORY / f"{name}{SUFFIX}")
 
 
+def is_challenge(rules: GameRules) -> bool:
+    return any(rules.digest == BUILT_IN_DIGESTS[name.lower()] for name in CHALLENGES)
+
+
 def is_saved(data_directory: Path, custom_rules: CustomRules) -> bool:
     """Return whether `list_rules` has a readable file with that name and those values."""
     path = find_rules(data_directory, custom_rules.name)

@@ -111,6 +111,8 @@ class TrainingDraft:
         choices = self._choices
         overrides = {name: choices[name] for name in choices if name in _PRESET_OPTIONS}
         self._display(self._resolve_config(overrides))
+        if self.config.preset == "auto":  # or typing a number of steps would change every default
+            overrides["preset"] = "auto"
         overrides |= {name: choices[name] for name in choices if self.is_applicable(name)}
         config = self._resolve_config(overrides)
         self.has_hidden_differences = False  # from Double DQN, in fields that no option sets

@@ -39,8 +39,8 @@ class ExperienceLog:
             raise FlappyLabError("--record needs one course, not several --rules or a range.")
         if config.crash_search:
             raise FlappyLabError(
-                "The careful preset starts episodes in the middle of a game, which a recording "
-                "cannot hold. Use --preset fast with --record."
+                f"The {config.preset} preset starts episodes in the middle of a game, which a "
+                "recording cannot hold. Use --preset fast with --record."
             )
         if config.learner.total_timesteps - step_count > MAX_STEP_COUNT:
             raise FlappyLabError(

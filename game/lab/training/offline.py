@@ -25,6 +25,10 @@ def resolve_run(
     """
     if options.offline is None:
         config = resolve_config(options.overrides, initial_agent, options.custom_rules)
+        if options.record and config.preset == "auto" and "preset" not in options.overrides:
+            # A recording cannot hold an episode that starts in the middle of a game.
+            overrides = options.overrides | {"preset": "fast"}
+            config = resolve_config(overrides, initial_agent, options.custom_rules)
         if config.preset == "offline":
             name = "algorithm" if config.algorithm in OFFLINE_ALGORITHMS else "preset"
             raise FlappyLabError(

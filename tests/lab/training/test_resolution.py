@@ -1,8 +1,9 @@
 import pytest
 
 from game.lab.agent import Agent, load_agent
+from game.lab.rule_sets import CHALLENGES, load_challenge
 from game.lab.training.config.parse import OPTIONS, get_field_values
-from game.lab.training.config.presets import FAST, THESIS
+from game.lab.training.config.presets import AUTO, THESIS
 from game.lab.training.config.resolve import resolve_config
 from game.lab.training.initialization import create_initial_checkpoint
 from game.world.rewards import compute_return_range
@@ -29,27 +30,51 @@ def create_untrained_agent(**overrides):
     ],
 )
 def test_an_option_sets_its_field_and_no_other_option(option, value, section, field):
-    default = resolve_config({"seed": 1})
-    config = resolve_config({"seed": 1, option: value})
+    default = resolve_config({"seed": 1, "preset": "fast"})
+    config = resolve_config({"seed": 1, "preset": "fast", option: value})
     assert getattr(getattr(config, section) if section else config, field) == value
     for other in OPTIONS.keys() - {option}:
         key = OPTIONS[other].key
         assert get_field_values(config).get(key) == get_field_values(default).get(key)
 
 
-def test_the_default_is_the_fast_double_dqn_on_general_with_a_random_seed():
+def test_the_default_is_the_auto_double_dqn_on_general_with_a_random_seed():
     first, second = resolve_config({}), resolve_config({})
-    assert (first.algorithm, first.preset, first.difficulty) == ("ddqn", "fast", "general")
-    assert first.learner == FAST.learner
+    assert (first.algorithm, first.preset, first.difficulty) == ("ddqn", "auto", "general")
+    assert (first.learner, first.crash_search) == (AUTO.learner, AUTO.crash_search)
     assert first.seed != second.seed
 
 
 @pytest.mark.parametrize(
     ("overrides", "expected"),
-    [({}, "careful"), ({"preset": "fast"}, "fast"), ({"algorithm": "q-table"}, "fast")],
+    [
+        ({"difficulty": "hard"}, "auto"),
+        ({"algorithm": "dqn", "discount": 0.9, "minutes": 1}, "auto"),
+        ({"steps": 50_000}, "fast"),
+        ({"steps": 50_000, "difficulty": "hard"}, "careful"),
+        ({"preset": "fast"}, "fast"),
+        ({"algorithm": "q-table", "difficulty": "hard"}, "fast"),
+        ({"network": "thesis"}, "fast"),
+        ({"observation.rows": 32}, "fast"),
+        ({"rewards.crash": 1}, "fast"),
+        ({"learner.epsilon_cycle_count": 4}, "fast"),
+        ({"rules.gravity": 2}, "fast"),
+    ],
 )
-def test_a_network_on_hard_defaults_to_the_careful_preset(overrides, expected):
-    assert resolve_config({"difficulty": "hard"} | overrides).preset == expected
+def test_the_default_preset_is_auto_wherever_its_search_fits(overrides, expected):
+    assert resolve_config(overrides).preset == expected
+
+
+@pytest.mark.parametrize("name", CHALLENGES)
+def test_a_challenge_defaults_to_auto_and_searches_only_without_chance(name):
+    config = resolve_config({}, custom_rules=load_challenge(name))
+    assert config.preset == "auto"
+    assert bool(config.crash_search) == (name in ("Needle", "Elevator"))
+
+
+@pytest.mark.parametrize("overrides", [{"rewards.crash": 1}, {"observation.rows": 32}])
+def test_auto_does_not_search_with_other_aims_or_inputs(overrides):
+    assert resolve_config({"preset": "auto"} | overrides).crash_search is None
 
 
 @pytest.mark.parametrize("discount", [0, 0.5, 0.999, 1])

@@ -116,7 +116,7 @@ def test_python_values_can_be_nested_dotted_or_numpy():
         (["algorithm=q-table", "bin_counts=1e6,1e6,1e6"], "its file holds at most"),
         (["algorithm=q-table", "batch_size=8"], "not for the table"),
         (["bin_counts=2,2,2"], "is for the table"),
-        (["pool_retention=0.5"], "careful preset"),
+        (["preset=fast", "pool_retention=0.5"], "careful presets"),
         (["replay_capacity=100"], "at least 2,048"),
         (["replay_capacity=1e6", "max_replay_bytes=1e6"], "does not fit"),
         (["learning_starts=1e7"], "leaves none"),
@@ -181,7 +181,7 @@ def test_a_file_reads_alike_from_any_editor_and_options_take_precedence(tmp_path
 def test_editing_a_reward_in_the_printed_file_updates_what_depends_on_it(run_flappy, tmp_path):
     text = run_flappy("train", "--print-config").stdout
     (tmp_path / "run.toml").write_text(text.replace("\ncrash = -1\n", "\ncrash = 3\n"))
-    assert resolve(config=tmp_path / "run.toml") == resolve("crash=3") != resolve()
+    assert resolve(config=tmp_path / "run.toml") == resolve("preset=auto", "crash=3") != resolve()
 
 
 @pytest.mark.parametrize(
@@ -199,7 +199,7 @@ def test_editing_a_reward_in_the_printed_file_updates_what_depends_on_it(run_fla
 def test_the_value_range_the_shaping_and_the_selection_follow_the_rewards(
     settings, value_range, proximity_penalty, metric
 ):
-    config = resolve(*settings, difficulty="hard")
+    config = resolve(*settings, difficulty="hard", steps=500_000)
     assert config.network.value_range == pytest.approx(value_range, abs=1e-9)
     assert config.rewards.proximity_penalty == pytest.approx(proximity_penalty)
     assert config.validation.metric == metric
@@ -261,7 +261,7 @@ def test_the_stored_overrides_are_what_was_set_and_not_what_follows_from_it(sett
 
 @pytest.mark.parametrize(
     "selection",
-    [[], ["difficulty=hard"], ["preset=thesis"], ["algorithm=q-table"], ["algorithm=cql"]],
+    [["preset=auto"], ["steps=50000"], ["preset=thesis"], ["algorithm=q-table"], ["algorithm=cql"]],
 )
 def test_setting_a_key_to_its_default_changes_nothing(selection):
     expected = resolve(*selection)

@@ -128,6 +128,70 @@ CAREFUL = derive_config(
         max_episode_steps=80,
     ),
 )
+AUTO = derive_config(
+    CAREFUL,
+    preset="auto",
+    # It shows two pipes for half as long as FAST's view, which halves the states of a proof.
+    observation={"left": 60, "right": 180, "columns": 5},
+    learner={
+        "total_timesteps": 2_000_000,
+        "schedule_steps": 192_000,
+        "initial_epsilon": 0.25,
+        "batch_size": 160,
+        "risk_weight_offset": 0.02,
+        "final_learning_rate_fraction": 0.07,
+        "ema_rate": 0.02,
+    },
+    rewards={"collision_margin": 2, "proximity_penalty": 0.04, "proximity_range": 12},
+    gap_sampling=GapSamplingConfig(
+        narrow_gap_weight=4, extreme_gap_weight=10, extreme_gap_offset=12
+    ),
+    validation={"tick_count": 400, "max_stress_ticks": 400},
+    crash_search={
+        "interval": 56_000,
+        "screens_hardest_gaps": False,
+        "quick_screen_ticks": 220,
+        "max_crashing_states": 150,
+        "max_lead_ticks": 50,
+        "max_episode_steps": 60,
+    },
+)
+# Custom rules may leave no room for a margin, so a larger network learns the exact edge.
+_AUTO_CUSTOM = derive_config(
+    AUTO,
+    observation={"top": -128, "bottom": 128},
+    network={"hidden_sizes": (128, 128)},
+    learner={
+        "total_timesteps": 10_000_000,
+        "schedule_steps": 1_500_000,
+        "num_envs": 512,
+        "initial_epsilon": 0.1,
+        "per_env_epsilon_ratio": 6,
+        "exploration_action_probabilities": (0.7, 0.3),
+        "learning_starts": 15_000,
+        "replay_capacity": 400_000,
+        "batch_size": 512,
+        "n_step": 5,
+        "risk_weight_offset": 0.01,
+        "learning_rate": 3e-3,
+        "final_learning_rate_fraction": 0.04,
+        "weight_decay": 0.02,
+        "ema_rate": 0.01,
+    },
+    rewards=RewardConfig(tick=0, pipe=0),
+    gap_sampling=GapSamplingConfig(extreme_gap_weight=3),
+    validation={"min_interval": 100_000},
+    crash_search={"interval": 200_000, "quick_screen_ticks": None, "max_episode_steps": 70},
+)
+# With gusts or sticky actions some crash is always possible, so there is nothing to prove.
+_AUTO_CHANCE = derive_config(
+    _AUTO_CUSTOM,
+    observation=FAST.observation,
+    network={"hidden_sizes": (128, 64)},
+    learner={"total_timesteps": 3_000_000, "schedule_steps": None},
+    validation=ValidationConfig(min_interval=100_000, max_interval=1_000_000),
+    crash_search=None,
+)
 THESIS = TrainingConfig(
     algorithm="ddqn",
     preset="thesis",
@@ -249,6 +313,7 @@ _OFFLINE_CHANGES = {
 }
 
 _PRESETS: dict[tuple[Preset, NetworkKind], TrainingConfig] = {
+    ("auto", "small"): AUTO,
     ("fast", "small"): FAST,
     ("fast", "linear"): _FAST_LINEAR,
     ("fast", "thesis"): _FAST_THESIS_NETWORK,
@@ -315,7 +380,9 @@ def get_preset(
     """Return the values for `network`, by default the preset's own, adapted to `custom_rules`."""
     default_kind: NetworkKind = "thesis" if preset == "thesis" else "small"
     kind = "table" if algorithm == "q-table" else network or default_kind
-    config = _PRESETS[preset, kind]
+    config = _PRESETS["careful" if preset == "auto" and kind != "small" else preset, kind]
+    if custom_rules and config is AUTO:
+        config = _AUTO_CHANCE if custom_rules.has_chance else _AUTO_CUSTOM
     if custom_rules and config is FAST:
         config = _EXTENDED
     changes = _ALGORITHM_CHANGES.get((algorithm, config.preset), {})

@@ -19,6 +19,7 @@ from ai.config import MAX_REPLAY_BYTES, DQNConfig
 from ai.network import QNetworkSpec
 from game.errors import FlappyLabError
 from game.lab.agent import Agent
+from game.lab.rule_sets import is_challenge
 from game.lab.training.config.mixture_preset import MIXTURE_CHANGES
 from game.lab.training.config.parse import (
     DERIVED_KEYS,
@@ -53,7 +54,7 @@ _ONLINE_KEYS = (
 )
 _Q_LEARNING_KEYS = (
     *("rewards.", "learner.discount", "learner.n_step", "learner.loss", "learner.tau"),
-    *("learner.target_", "learner.action_gap_", "learner.max_action_gap"),
+    *("learner.target_", "learner.action_gap_", "learner.max_action_gap", "learner.risk_"),
 )
 _TARGET_UPDATE_KEYS = "learner.tau", "learner.target_update_period"
 # A few pixels of height, or one unit of velocity, decide a crash. With smaller inputs a network
@@ -83,6 +84,12 @@ def resolve_config(
     """A fine-tuning run takes the observation, network and custom rules of `initial_agent`."""
     given = {"seed": secrets.randbelow(MAX_USER_SEED + 1)} | _index_by_key(overrides)
     rule_set = _resolve_rules(given, initial_agent, custom_rules)
+    if not initial_agent and _can_default_to_auto(given, rule_set):
+        with suppress(FlappyLabError):  # a setting that does not fit selects the other default
+            base = _select_preset(given | {"preset": "auto"}, None, rule_set)
+            config = apply_overrides(base, given)
+            if get_network_kind(base.network) == "small" and _suits_search(config, base):
+                return config
     base = _select_preset(given, initial_agent, rule_set)
     # The default must not be a search for crashes that the rewards do not penalize.
     with suppress(ValueError):  # `apply_overrides` reports it
@@ -152,10 +159,27 @@ def list_overrides(
 
 
 def get_default_preset(algorithm: str, difficulty: str | None) -> Preset:
-    """On Hard, only the crash search removes the last rare crashes, and there it takes seconds."""
+    """Return the default where `auto` is not. On Hard, only a search removes the last crashes."""
     if algorithm in OFFLINE_ALGORITHMS:
         return "offline"
     return "careful" if difficulty == "hard" and algorithm != "q-table" else "fast"
+
+
+def _can_default_to_auto(given: Overrides, rule_set: RuleSet | RuleMixture) -> bool:
+    """A run of a given length needs schedules that span it."""
+    if isinstance(rule_set, tuple) or given.get("algorithm", "dqn") not in ("dqn", "ddqn"):
+        return False
+    if given.keys() & {"preset", "learner.total_timesteps"}:
+        return False
+    rules = GameVariant(rule_set).rules
+    return rules in DIFFICULTY_RULES.values() or is_challenge(rules)
+
+
+def _suits_search(config: TrainingConfig, base: TrainingConfig) -> bool:
+    """With another input or with convolutions, one search can take hours."""
+    is_dense = not getattr(config.network, "convolutions", ())
+    has_same_input = config.observation == base.observation
+    return is_dense and has_same_input and config.validation.metric == "survival"
 
 
 def disable_random_warmup(config: TrainingConfig) -> TrainingConfig:
@@ -272,6 +296,8 @@ def _set_fields(base: TrainingConfig, given: Overrides) -> TrainingConfig:
         is_survival = favors_survival(config.rewards, config.learner.discount, config.rules)
         metric = "survival" if is_survival else "return"
         config = derive_config(config, validation={"metric": metric})
+    if config.preset == "auto" and not _suits_search(config, base):
+        config = replace(config, crash_search=None)
     if "learner.replay_capacity" in given and "learner.max_replay_bytes" not in given:
         byte_limit = max(base_values["learner.max_replay_bytes"], config.replay_bytes)
         config = derive_config(config, learner={"max_replay_bytes": byte_limit})
@@ -313,7 +339,7 @@ def _fit_value_range(config: TrainingConfig) -> TrainingConfig:
 
 def _explain_absence(config: TrainingConfig, key: str) -> str:
     if key.startswith("crash_search."):
-        return "is for the careful preset with a small network"
+        return "is for the auto and careful presets, with a small network"
     if config.algorithm == "q-table":
         return "is for DQN and Double DQN, not for the table"
     if key.startswith("observation."):
@@ -398,6 +424,8 @@ def _find_problems(config: TrainingConfig) -> Iterator[tuple[str, str]]:
     for key in values if config.mixture else ():
         if key.endswith("_gap_weight") and values[key] > _MAX_MIXTURE_GAP_WEIGHT:
             yield key, f"is above {_MAX_MIXTURE_GAP_WEIGHT}, the limit on several rules or a range"
+    if config.loss != "cross_entropy":
+        yield "learner.risk_weight_offset", "is for learner.loss=cross_entropy"
     if config.algorithm != "cql":
         yield "learner.conservative_weight", "is for --algorithm cql"
     for key, (other_key, value) in _DISABLING_VALUES.items():

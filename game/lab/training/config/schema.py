@@ -20,7 +20,7 @@ from game.world.sight import View
 from saves.checkpoint import CheckpointMetadata
 
 Algorithm = Literal["dqn", "ddqn", "q-table", "cql", "cloning"]
-Preset = Literal["fast", "careful", "textbook", "thesis", "offline"]
+Preset = Literal["auto", "fast", "careful", "textbook", "thesis", "offline"]
 NetworkSize = Literal["small", "thesis"]
 OFFLINE_ALGORITHMS = "cql", "cloning"  # DQN and Double DQN can learn either way
 SelectionMetric = Literal["survival", "return"]
@@ -62,7 +62,7 @@ class CrashSearchConfig(msgspec.Struct, frozen=True, kw_only=True, forbid_unknow
     ] = False
     quick_screen_ticks: Annotated[
         Timesteps | None,
-        describe("If set, a search first follows a few gaps for this many ticks, on one spacing."),
+        describe("If set, a search first tries a few gap tops for this many ticks."),
     ] = None
     max_crashing_states: Annotated[
         int, Meta(ge=1, le=100_000), describe("The crashing states that end a search.")
@@ -101,8 +101,8 @@ class TrainingConfig(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_f
         Preset,
         declare_option(
             "preset",
-            "Fast learns in seconds. Careful, the default on Hard, goes on until the agent "
-            "provably never crashes. Textbook is DQN as taught. The thesis's takes many hours.",
+            "Auto goes on until the agent provably never crashes. Fast has a fixed length. Careful "
+            "made the champion. Textbook is DQN as taught. The thesis's takes many hours.",
         ),
     ]
     spacing: Annotated[
