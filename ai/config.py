@@ -86,12 +86,6 @@ class DQNConfig(LearnerConfig, frozen=True, kw_only=True, tag="dqn"):
         describe("If not empty, every warm-up action is drawn with these probabilities."),
     ] = ()
 
-    reward_noise: Annotated[
-        float,
-        Meta(ge=0, le=1e6),
-        describe("The standard deviation of a zero-mean noise on each training reward."),
-    ] = 0.0
-
     # Replay
     replay_capacity: Annotated[Timesteps, describe("How many steps the replay buffer keeps.")]
     max_replay_bytes: Annotated[

@@ -58,8 +58,6 @@ class DQNActor(Actor[DQNConfig]):
         actions = self.select_actions(q_values)
         is_exploratory = actions != select_greedy_actions(q_values)
         rewards, terminated, truncated = self._step_env(actions)
-        if self.config.reward_noise:
-            rewards = rewards + self.rng.normal(0, self.config.reward_noise, len(rewards))
         replay_buffer.add(
             actions, is_exploratory, rewards, terminated, truncated, self.observations
         )

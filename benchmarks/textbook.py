@@ -14,7 +14,7 @@ from benchmarks.common import (
 
 RECIPES = {
     "textbook": ("--preset", "textbook"),
-    "features": ("--set", "observation.kind=features"),
+    "features": ("--steps", "256000", "--set", "observation.kind=features"),
     "textbook-features": ("--preset", "textbook", "--set", "observation.kind=scaled_features"),
 }
 

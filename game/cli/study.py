@@ -13,7 +13,7 @@ from game.cli.terminal import EXIT_INTERRUPTED, Decorator, defer_interrupt
 from game.cli.training import settings_options
 from game.errors import FlappyLabError
 from game.lab.study.config import StudyConfig
-from game.lab.study.experiments import EXPERIMENTS, STUDY_OPTIONS
+from game.lab.study.experiments import EXPERIMENTS
 from game.lab.study.sweep import add_settings
 from game.lab.training.config.parse import OPTIONS, parse_settings, read_config
 from game.progress import create_progress_bar, print_error, update_progress_bar
@@ -117,7 +117,7 @@ def study(
     if experiment_name:
         experiment = EXPERIMENTS[experiment_name]
         file_overrides = experiment.get_overrides() | file_overrides
-        explicit, sweeps = STUDY_OPTIONS | explicit, (experiment.sweep, *sweeps)
+        explicit, sweeps = experiment.get_options() | explicit, (experiment.sweep, *sweeps)
     config = StudyConfig(**add_settings(explicit, parse_settings(settings), sweeps, file_overrides))
     path = output_directory or config.get_default_directory(get_data_directory())
     directory = StudyDirectory(path.absolute())

@@ -4,14 +4,17 @@ from typing import Any, NamedTuple
 
 from game.lab.training.config.parse import parse_settings
 
-# Many short episodes cost fewer ticks than a few long ones.
-STUDY_OPTIONS = {"episode_count": 200, "max_score": 25}
 _SHARED_SETTINGS = "preset=textbook algorithm=dqn exploration=linear steps=128000"
 
 
 class Experiment(NamedTuple):
     sweep: str  # as for `--vary`; its first value is the baseline
     settings: str = ""  # as for `--set`, separated by spaces
+    seed_count: int = 5
+
+    def get_options(self) -> dict[str, int]:
+        """Return fields of `StudyConfig`. Many short episodes take fewer ticks than long ones."""
+        return {"seed_count": self.seed_count, "episode_count": 200, "max_score": 25}
 
     def get_overrides(self) -> dict[str, Any]:
         return parse_settings(_SHARED_SETTINGS.split()) | parse_settings(self.settings.split())
@@ -33,5 +36,6 @@ EXPERIMENTS = {
         "algorithm=ddqn,dqn",
         "steps=160000 discount=0.98 batch_size=16 "
         "learning_rate=0.005 final_learning_rate_fraction=1",
+        seed_count=12,
     ),
 }

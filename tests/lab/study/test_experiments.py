@@ -5,7 +5,7 @@ import pytest
 
 from game.lab.study import report, runner
 from game.lab.study.config import StudyConfig
-from game.lab.study.experiments import EXPERIMENTS, STUDY_OPTIONS
+from game.lab.study.experiments import EXPERIMENTS
 from game.lab.study.storage import StudyDirectory
 from game.lab.study.sweep import add_settings
 from game.lab.training.config.parse import find_field, get_field_values
@@ -15,8 +15,8 @@ from tests.lab.study.helpers import create_result
 
 def create_study(name):
     experiment = EXPERIMENTS[name]
-    fields = add_settings(STUDY_OPTIONS, {}, [experiment.sweep], experiment.get_overrides())
-    return StudyConfig(**fields)
+    options, overrides = experiment.get_options(), experiment.get_overrides()
+    return StudyConfig(**add_settings(options, {}, [experiment.sweep], overrides))
 
 
 @pytest.mark.parametrize("name", EXPERIMENTS)

@@ -13,7 +13,6 @@ from game.world.rewards import GAME_REWARDS
 ADDITIONS = {
     *("per_env_epsilon_ratio", "exploration_action_probabilities", "warmup_action_probabilities"),
     *("n_step", "action_gap_scale", "conservative_weight", "weight_decay", "tau", "ema_rate"),
-    "reward_noise",
 }
 
 

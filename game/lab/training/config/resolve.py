@@ -50,7 +50,6 @@ _IDENTITY_KEYS = "algorithm", "difficulty", "rules.", "preset", "seed", "learner
 _ONLINE_KEYS = (
     *("learner.epsilon_", "learner.initial_epsilon", "learner.per_env_", "learner.exploration_"),
     *("learner.warmup_", "learner.learning_starts", "learner.replay_capacity", "gap_sampling."),
-    "learner.reward_noise",
 )
 _Q_LEARNING_KEYS = (
     *("rewards.", "learner.discount", "learner.n_step", "learner.loss", "learner.tau"),

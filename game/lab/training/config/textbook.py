@@ -25,7 +25,7 @@ TEXTBOOK = TrainingConfig(
     ),
     network=QNetworkSpec(hidden_sizes=(64, 64), input_scale=2 / 255, frame_difference_scale=6),
     learner=DQNConfig(
-        total_timesteps=640_000,
+        total_timesteps=384_000,
         num_envs=128,
         epsilon_schedule="linear",
         initial_epsilon=0.03,
