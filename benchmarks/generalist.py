@@ -65,7 +65,7 @@ def format_row(course: CustomRules, figure: PipesPerCrash) -> list[object]:
 @click.command(help=__doc__)
 @click.argument("reference", metavar="AGENT", default="generalist")
 @click.option("--courses", "course_count", default=50, help="How many random courses.")
-@click.option("--max-score", default=100, help="Of each of 100 episodes.")
+@click.option("--max-score", default=60, help="Of each of 100 episodes.")
 @click.option("--tuning", is_flag=True, help="Use other courses and seeds, and no built-in course.")
 @click.option("--workers", "worker_count", type=int)
 def main(reference, course_count, max_score, tuning, worker_count):

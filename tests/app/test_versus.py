@@ -157,12 +157,18 @@ def test_opponent_is_clear_of_the_player_and_true_to_the_pipes(open_window, pipe
     assert checked_count
 
 
-def test_custom_course_offers_only_agents_that_trained_on_it(open_window, store):
+def test_custom_course_offers_the_ladder_and_agents_that_trained_on_it(
+    open_window, store, monkeypatch
+):
+    monkeypatch.setattr("game.lab.evaluation.handicap_fit._MAX_TICKS", 30)
     moon, anvil = (load_rules(store.data_directory, name) for name in ("Moon", "Anvil"))
     driver = open_window(screen="versus", agent="falcon", custom_rules=moon)
-    assert driver.has_text("never flown this course")
-    assert driver.has_text("Falcon does not fly custom courses")
-    assert not driver.has_text("Usually scores")
+    assert driver.has_text("Should score about 60")
+    assert driver.has_text("It is told this course’s rules")
+    provisional = driver.screen.opponent.built_in.handicap
+    while driver.app.tasks.needs_frames:
+        driver.app.tasks.poll()
+    assert driver.screen.opponent.built_in.handicap.mean_error != provisional.mean_error
 
     source = read_checkpoint(store.resolve_path("dqn-general"))
     for name, custom_rules in (("lunar", moon), ("heavy", anvil)):
@@ -172,10 +178,10 @@ def test_custom_course_offers_only_agents_that_trained_on_it(open_window, store)
         store.add_agent(name, Checkpoint(metadata, source.weights))
     select_opponent(driver, "Cancel")
     select_opponent(driver)
-    assert {"lunar", "heavy", "Chick"} & set(driver.captions) == {"lunar"}
-    driver.click_controls("Cancel")
-    assert driver.screen.opponent.name == "lunar"
+    assert {"lunar", "heavy", "Chick"} & set(driver.captions) == {"lunar", "Chick"}
+    driver.click_controls("lunar")
     assert not driver.has_text("never flown this course")
+    assert not driver.has_text("It is told")
     driver.click_controls("Moon", "Hard")
     assert driver.screen.opponent.name == "Chick"
 
@@ -185,12 +191,14 @@ def test_train_button_starts_a_run_on_the_selected_course(open_window, store, mo
     moon = load_rules(store.data_directory, "Moon")
     driver = open_window(screen="versus", arguments=["race"], custom_rules=moon)
     monkeypatch.setattr(driver.app.training, "start_run", started.append)
+    select_opponent(driver)
     with monkeypatch.context() as context:
         context.setattr(driver.app, "open_screen", opened.append)
-        driver.click_controls("Train an opponent")
+        driver.select_row("Train an opponent")
     assert opened == [Route.TRAIN]
     assert [(options.name, options.custom_rules) for options in started] == [("Moon AI", moon)]
     driver.click_controls("Moon", "Hard")
+    select_opponent(driver)
     assert "Train an opponent" not in driver.captions
 
 

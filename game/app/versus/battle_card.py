@@ -7,6 +7,7 @@ from assets.palette import GOLD, MUTED, RED, TEXT
 from game.app.gameplay.overlay import draw_card
 from game.app.ui.canvas import Canvas
 from game.app.ui.layout import GAP, PADDING, FontSize, Row
+from game.app.versus.opponent_card import describe_input
 from game.lab.battle.aim import Aim
 from game.lab.battle.attacks import get_style
 from game.lab.battle.rounds import ATTACK_COST, HEART_COUNT
@@ -51,4 +52,4 @@ def _describe_opponent(opponent: RaceOpponent, variant: GameVariant, aim: Aim) -
         text += f" It knows that you hate {kind}s: you missed {crashes:,} of your last {pipes:,}."
     if opponent.is_untrained_on(variant):
         text += " It has never flown this course."
-    return text
+    return text + describe_input(opponent)

@@ -14,6 +14,7 @@ from game.app.versus.rival_session import RivalSession
 from game.lab.agent import Agent
 from game.lab.evaluation.metrics import format_pipes_per_crash
 from game.lab.versus.opponents import RIVAL_NAME, RaceOpponent
+from game.world.observations import RulesView
 from game.world.outcomes import DRAW_SCORE
 from game.world.rules import GameVariant
 from saves.rivals import RivalLevel
@@ -31,6 +32,12 @@ def summarize_opponent(opponent: RaceOpponent, record: MatchRecord) -> str:
     race_count = record.wins + record.draws + record.losses
     wins = f" · you won {record.wins:,} of {race_count:,}" if race_count else ""
     return _describe_strength(opponent) + wins
+
+
+def describe_input(opponent: RaceOpponent) -> str:
+    """Return a sentence to append, if the opponent gets more than the picture."""
+    is_told = isinstance(opponent.policy.observation_spec, RulesView)
+    return " It is told this course’s rules." if is_told else ""
 
 
 def draw_opponent_card(
@@ -52,7 +59,8 @@ def draw_opponent_card(
         detail = "It has never flown this course, so it may crash at once."
     else:
         detail = "It has no handicap: it flies as well as it can."
-    status = *(age or (_describe_strength(opponent), detail)), TEXT
+    heading, detail = age or (_describe_strength(opponent), detail)
+    status = heading, detail + describe_input(opponent), TEXT
     _draw_card(
         canvas, area, opponent.name, opponent.skin, status, _RULE if opponent.mode == "race" else ""
     )
@@ -73,10 +81,11 @@ def draw_rival_card(canvas: Canvas, area: FRect, session: RivalSession) -> None:
 
 
 def _describe_strength(opponent: RaceOpponent) -> str:
-    if opponent.built_in:
-        return f"Usually scores about {opponent.built_in.handicap.median_score:.0f}"
+    if built_in := opponent.built_in:
+        verb = "Should score" if built_in.is_estimated else "Usually scores"
+        return f"{verb} about {built_in.handicap.median_score:.0f}"
     if isinstance(opponent.policy, Agent):
-        return f"Learned on {formatting.format_rule_set(opponent.policy.rule_set)}"
+        return f"Learned on {formatting.format_training_rules(opponent.policy.metadata)}"
     return "A program of your own"
 
 

@@ -15,6 +15,7 @@ from game.app.ui.canvas import Canvas
 from game.app.ui.widgets import Action, Callback
 from game.app.versus import opponent_card
 from game.app.versus.age_selector import AgeSelector
+from game.app.versus.handicap_fitter import HandicapFitter
 from game.app.versus.rival_dialog import RivalDialog, confirm_new_rival
 from game.app.versus.rival_session import RivalSession
 from game.lab.agent import BasePolicy, load_agent
@@ -36,6 +37,7 @@ class OpponentChoice:
         """`agent` is a policy, an agent's name or file, or a built-in opponent's name."""
         self.rival_session: RivalSession | None = None  # while the Rival is the opponent
         self.ages = AgeSelector(app, lambda: self.on_refresh())
+        self._fitter = HandicapFitter(app, lambda: self.on_refresh())
         self._app = app
         self._variant = variant
         self._mode: MatchMode = "race"
@@ -53,8 +55,6 @@ class OpponentChoice:
             self.rival_session = RivalSession(app, variant)
         elif agent:
             self._selected_name = agent.title()
-            if not load_opponents(variant):
-                app.notifications.show_message(f"{agent.title()} does not fly custom courses.")
 
     @property
     def can_start(self) -> bool:
@@ -70,6 +70,7 @@ class OpponentChoice:
         """Call before each match."""
         self._variant, self._mode = variant, mode
         self.opponent = replace(self.ages.apply_age(self._load_opponent(), variant), mode=mode)
+        self._fitter.start_fit(self.opponent, variant)
         return self.opponent
 
     def get_extra_actions(self) -> list[Action]:
@@ -77,7 +78,7 @@ class OpponentChoice:
         if session := self.rival_session:
             open_dialog = self._app.make_opener(RivalDialog, session, self.on_select)
             return [Action("Its levels…", open_dialog, "list")]
-        return self.ages.get_actions() + ([] if self._opponents else self._get_training_actions())
+        return self.ages.get_actions()
 
     def get_next_action(self, outcome: Outcome | None) -> Action | None:
         """Return what leads to a stronger opponent after a match, if anything does."""
@@ -124,6 +125,7 @@ class OpponentChoice:
 
     def close(self) -> None:
         self.ages.close()
+        self._fitter.close()
         self._close_rival()
 
     def draw_card(
@@ -140,7 +142,7 @@ class OpponentChoice:
     def open_picker(self, extra_items: Sequence[Action] = ()) -> None:
         """If one of `extra_items` is selected, no AI is."""
         scores, items = self._app.profile.scores, []
-        for opponent in (replace(each, mode=self._mode) for each in self._opponents):
+        for opponent in self._get_candidates():
             record = opponent.get_record(scores, self._variant)
             item = Action(
                 opponent.name,
@@ -180,14 +182,14 @@ class OpponentChoice:
             return RaceOpponent(RIVAL_NAME, load_agent(app.store, DEFAULT_AGENT), None, "rival")
         if self._other_policy:
             return opponents.wrap_policy(self._other_policy)
-        if not self._opponents:
-            stand_in = opponents.wrap_policy(load_agent(app.store, DEFAULT_AGENT))
-            return replace(stand_in, name="Stand-in")
-        candidates = [replace(each, mode=self._mode) for each in self._opponents]
-        scores = app.profile.scores
+        candidates, scores = self._get_candidates(), app.profile.scores
         opponent = opponents.select_opponent(candidates, self._selected_name, scores, variant)
         self._selected_name = opponent.name
         return opponent
+
+    def _get_candidates(self) -> list[RaceOpponent]:
+        fitted = (self._fitter.apply_handicap(each, self._variant) for each in self._opponents)
+        return [replace(each, mode=self._mode) for each in fitted]
 
     def _has_next_level(self) -> bool:
         """Whether the Rival of the last match is being replaced, or has been."""

@@ -48,7 +48,7 @@ class RaceScreen(VersusScreen):
         if self.opponent_bird.bird.crashed:
             return [Milestone(self.opponent_bird.score + 1, "To win", color=GREEN)]
         milestones = [Milestone(DRAW_SCORE, "Then you cannot lose")]
-        if built_in := self.opponent.built_in:
+        if (built_in := self.opponent.built_in) and not built_in.is_estimated:
             color = sprites.get_bird_colors(self.opponent.skin)[0]
             score = round(built_in.handicap.median_score)
             milestones.append(Milestone(score, "Its usual score", color=color))

@@ -1,4 +1,4 @@
-"""Estimates an opponent's timing error for a custom course, from about a second of simulation."""
+"""Estimates an opponent's timing error for a custom course, from a short simulation."""
 
 import math
 from collections.abc import Generator
@@ -13,8 +13,8 @@ from game.world.seeds import VALIDATION_SEED_START
 from game.world.simulation import Simulation
 
 _PIPE_COUNT = 20  # of each trial episode
-_MAX_TICKS = 1500
-_TRIAL_ERRORS = np.concatenate([np.zeros(16), np.geomspace(0.12, 8, 112)])  # one for each episode
+_MAX_TICKS = 700
+_TRIAL_ERRORS = np.concatenate([np.zeros(8), np.geomspace(0.15, 8, 88)])  # one for each episode
 _CANDIDATE_ERRORS = np.array([0, *np.geomspace(0.08, 8, 200)])
 
 

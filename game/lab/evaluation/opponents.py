@@ -1,6 +1,6 @@
 """The Versus opponents: trained agents with a timing handicap, calibrated for each variant."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from game.lab.evaluation.timing_errors import TimingErrorRollout, TimingProfile
 from game.world.rules import GameVariant
 from game.world.simulation import Simulation
 
-STRONGEST_AGENT = "champion"
+STRONGEST_AGENT, GENERALIST_AGENT = "champion", "generalist"
 CALIBRATION_PATH = Path(__file__).with_name("opponents.json")  # by benchmarks/opponents.py
 
 
@@ -67,6 +67,7 @@ class Opponent:
     name: str
     character: Character
     handicap: Handicap
+    is_estimated: bool = False  # on custom rules, where `fit_handicap` gives the handicap
 
     @property
     def record_key(self) -> str:
@@ -79,9 +80,22 @@ def read_calibration() -> Calibration:
 
 
 def load_opponents(variant: GameVariant) -> list[Opponent]:
-    """Return them from the weakest to the strongest. Custom rules have none."""
+    """Return them from the weakest to the strongest. Custom rules have no calibration."""
     handicaps = read_calibration().get(variant.key, {})
     return [Opponent(name, CHARACTERS[name], handicap) for name, handicap in handicaps.items()]
+
+
+def create_custom_opponents(agent_name: str) -> list[Opponent]:
+    """Return them for custom rules, all flown by one agent, with provisional handicaps."""
+    return [
+        Opponent(
+            each.name,
+            replace(each.character, agent_name=agent_name),
+            Handicap(each.handicap.mean_error, each.character.target_median_score),
+            is_estimated=True,
+        )
+        for each in load_opponents(GameVariant("general"))
+    ]
 
 
 def create_rollout(

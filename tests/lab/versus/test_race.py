@@ -1,9 +1,16 @@
+from dataclasses import replace
+
+import msgspec
 import numpy as np
 import pytest
 
+from game.lab.evaluation.opponents import CHARACTERS
+from game.lab.rule_sets import load_rules
 from game.lab.versus.opponents import get_next_name, list_opponents, select_opponent
 from game.lab.versus.race import OpponentEpisode
 from game.world.recording import recompute_result
+from game.world.rules import GameVariant
+from saves.checkpoint import Checkpoint, read_checkpoint
 from saves.scores import PlayerScores
 from tests.world.episodes import DEFAULT_SPEC, record_game
 
@@ -31,3 +38,21 @@ def test_recorded_actions_include_the_handicap(store, seed):
     race = episode.record_race(player)
     assert recompute_result(race) == race
     assert race.outcome is not None
+
+
+def test_a_custom_course_prefers_a_pretrained_agent_that_trained_on_it(store, monkeypatch):
+    moon = GameVariant(load_rules(store.data_directory, "Moon"))
+    opponents = list_opponents(store, moon)
+    assert [each.name for each in opponents] == [*CHARACTERS, "generalist"]
+    assert {each.policy.name for each in opponents} == {"generalist"}
+    assert not opponents[-1].built_in and not opponents[-1].is_untrained_on(moon)
+
+    source = read_checkpoint(store.resolve_path("dqn-general"))
+    fields = {"difficulty": "custom", "custom_rules": msgspec.to_builtins(moon.rule_set)}
+    metadata = msgspec.structs.replace(source.metadata, **fields)
+    store.add_agent("lunar", Checkpoint(metadata, source.weights))
+    assert [each.name for each in list_opponents(store, moon)[-2:]] == ["lunar", "generalist"]
+
+    entries = [replace(entry, is_pretrained=True) for entry in store.list_agents()]
+    monkeypatch.setattr(type(store), "list_agents", lambda _: entries)
+    assert [each.policy.name for each in list_opponents(store, moon)] == ["lunar"] * 5
