@@ -5,7 +5,11 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from game.errors import FlappyLabError
-from game.lab.training.selection import get_selection_key, get_selection_metric
+from game.lab.training.selection import (
+    get_selection_key,
+    get_selection_metric,
+    is_within_mixture_noise,
+)
 from saves.checkpoint import Checkpoint, CheckpointMetrics, read_checkpoint, write_checkpoint
 from saves.files import StorageError
 from saves.names import BEST_FILE_NAME, LATEST_FILE_NAME
@@ -49,6 +53,7 @@ class CheckpointManager:
             self.best
             and best_metrics
             and get_selection_key(best_metrics, metric) > get_selection_key(metrics, metric)
+            and not is_within_mixture_noise(candidate.metadata, best_metrics)
         ):
             best = self.best
         metadata = replace(candidate.metadata, step_count=best.metadata.step_count)

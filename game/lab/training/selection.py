@@ -34,6 +34,19 @@ def get_selection_key(
     return negated_crashing_count, True, float(f"{pipes_per_crash:.2g}"), metrics.step_count
 
 
+def is_within_mixture_noise(candidate: CheckpointMetadata, best: CheckpointMetrics) -> bool:
+    """Return whether `candidate`, of a run on many rules, replaces a `best` that ranks above it.
+
+    Its validation has one episode for each of a few rules, and the hardest of those decide it.
+    That reveals a collapse, but not the progress on the others.
+    """
+    metrics = candidate.metrics
+    if not (metrics and get_stored_config(candidate).mixture) or best.crash_count <= 1:
+        return False
+    new, old = (compute_pipes_per_crash(m.total_score, m.crash_count) for m in (metrics, best))
+    return get_selection_metric(candidate) == "survival" and new > old / 2
+
+
 def is_run_proven(metadata: CheckpointMetadata) -> bool:
     """Return whether the run has ended because a search found no crashing state."""
     return bool(metadata.curve) and metadata.curve[-1].crashing_state_count == 0

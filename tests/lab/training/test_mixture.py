@@ -3,18 +3,21 @@ import shlex
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from game import api
 from game.api.arguments import convert_training_rules
 from game.errors import FlappyLabError
 from game.lab.agent import load_agent
 from game.lab.rule_sets import load_rules
+from game.lab.training.checkpointing import CheckpointManager
 from game.lab.training.config import get_stored_config
 from game.lab.training.config.resolve import resolve_config
 from game.lab.training.initialization import create_initial_checkpoint
 from game.lab.training.mixture import get_training_rules
 from game.world.observations import RulesView
 from game.world.viability import is_gap_passable
+from saves.checkpoint import Checkpoint, CheckpointMetrics
 
 RANGE = {
     "name": "Tom's range",
@@ -118,3 +121,21 @@ def test_a_run_on_several_rules_resumes_and_is_listed_as_told(run_flappy, store)
     assert resolve_config({"difficulty": "hard"}, after).mixture == ()
     rows = {row["name"]: row for row in json.loads(run_flappy("agents", "--json").stdout)}
     assert rows["many"]["told_rules"] and not rows["champion"]["told_rules"]
+
+
+@pytest.mark.parametrize(
+    ("rules", "crash_count", "expected_step"),
+    [("Random", 40, 2), ("Random", 90, 1), ("Moon", 40, 1)],
+)
+def test_on_many_rules_only_a_collapse_keeps_an_earlier_checkpoint(
+    tmp_path, rules, crash_count, expected_step
+):
+    initial = create_initial_checkpoint("many", resolve_mixture(rules))
+    manager, curve = CheckpointManager(tmp_path), ()
+    others = dict.fromkeys(("seconds", "episode_count", "epsilon", "loss"), 0)
+    others |= {"total_score": 4000, "predicted_value": 0, "discounted_return": 0}
+    for step_count, count in ((1, 30), (2, crash_count)):
+        curve += (CheckpointMetrics(step_count=step_count, crash_count=count, **others),)
+        metadata = replace(initial.metadata, step_count=step_count, curve=curve)
+        manager.update_best(Checkpoint(metadata, initial.weights))
+    assert manager.best.metadata.step_count == expected_step
