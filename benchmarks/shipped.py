@@ -46,6 +46,7 @@ COMMANDS = {
     "q-table-hard": "train --algorithm q-table --difficulty hard --seed 1 --steps 80000000",
     "q-table-general": "train --algorithm q-table --difficulty general --seed 1 --steps 80000000",
     "champion": "champion --seed 1",
+    "generalist": "train --rules Random --seed 1 --steps 10000000",
 }
 MIN_CRASH_COUNT, MIN_TOTAL_SCORE = 30, 300_000  # a figure rests on one or the other
 FLAP_PERIOD = 19
@@ -97,6 +98,8 @@ def evaluate_agent(name: str) -> None:
 
 def verify_agent(name: str) -> None:
     agent = load_pretrained_agent(name)
+    if agent.mixture:  # it has no course of its own: see benchmarks/generalist.py
+        return
     difficulties = DIFFICULTIES if name == "champion" else [agent.metadata.difficulty]
     for variant in map(GameVariant._make, product(difficulties, get_spacings(agent))):
         start_time = time.perf_counter()
@@ -142,7 +145,7 @@ def print_table() -> None:
     for difficulty in DIFFICULTIES:
         variants = [GameVariant(difficulty, spacing) for spacing in SPACINGS]
         for agent in map(load_pretrained_agent, COMMANDS):
-            if agent.metadata.difficulty != difficulty:
+            if agent.metadata.difficulty != difficulty or agent.mixture:
                 continue
             results = read_pretrained_results().get_agent(agent.fingerprint)
             searches = [results.verifications.get(variant.key) for variant in variants]
