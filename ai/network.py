@@ -131,7 +131,9 @@ class QNetworkSpec(
 
     def create_input_matrix(self, channel_count: int) -> FloatArray:
         """Return the square matrix that scales the channels and takes the frame differences."""
-        matrix = np.diag(self.feature_scales or np.ones(channel_count)).astype(float)
+        matrix = np.eye(channel_count)
+        if self.feature_scales:
+            matrix *= self.feature_scales
         if self.frame_difference_scale:
             matrix[:, :-1] = self.frame_difference_scale * np.diff(matrix)
         return (self.input_scale * matrix).astype(np.float32)
