@@ -30,6 +30,7 @@ def select_action(network, tensors, observation):
 
     # From (frames, rows, columns) to (rows, columns, frames). The oldest frame is first.
     x = np.moveaxis(observation, 0, -1) * float(network["input_scale"])
+    x = x * np.array(network.get("feature_scales") or 1)  # only a network on features has them
     if network["frame_difference_scale"]:
         # Every frame but the newest is replaced by the change from it to the next.
         x[..., :-1] = network["frame_difference_scale"] * (x[..., 1:] - x[..., :-1])
