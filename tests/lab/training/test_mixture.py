@@ -6,16 +6,19 @@ import pytest
 from msgspec.structs import replace
 
 from game import api
-from game.api.arguments import convert_training_rules
+from game.api.arguments import convert_rules, convert_training_rules
 from game.errors import FlappyLabError
 from game.lab.agent import load_agent
+from game.lab.analysis.factored_network import FactoredNetwork
+from game.lab.analysis.state_space import generate_codecs
 from game.lab.rule_sets import load_rules
 from game.lab.training.checkpointing import CheckpointManager
 from game.lab.training.config import get_stored_config
 from game.lab.training.config.resolve import resolve_config
 from game.lab.training.initialization import create_initial_checkpoint
 from game.lab.training.mixture import get_training_rules
-from game.world.observations import RulesView
+from game.world.observations import RulesView, create_observer
+from game.world.simulation import Simulation
 from game.world.viability import is_gap_passable
 from saves.checkpoint import Checkpoint, CheckpointMetrics
 
@@ -139,3 +142,23 @@ def test_on_many_rules_only_a_collapse_keeps_an_earlier_checkpoint(
         metadata = replace(initial.metadata, step_count=step_count, curve=curve)
         manager.update_best(Checkpoint(metadata, initial.weights))
     assert manager.best.metadata.step_count == expected_step
+
+
+def test_fine_tuning_the_generalist_does_not_default_to_a_search(store):
+    config = resolve_config({"difficulty": "general"}, load_agent(store, "generalist"))
+    assert config.crash_search is None
+    assert isinstance(config.observation, RulesView)
+
+
+def test_the_search_for_crashes_sees_what_the_generalist_sees_in_play(store):
+    agent = load_agent(store, "generalist")
+    rules = convert_rules(
+        {"pipe_speed": 12, "pipe_distance": 288, "gap_sizes": 100, "gap_tops": 99}
+    )
+    simulation = Simulation([0], rules.rules)
+    codec = next(generate_codecs(rules.rules, "standard", agent.observation_spec))
+    birds, pipes = np.array([simulation.y, simulation.velocity]), np.zeros((1, 1), np.int64)
+    observations = create_observer(agent.observation_spec, simulation).observe()
+    assert np.array_equal(codec.observe(birds, pipes), observations)
+    outputs = FactoredNetwork(agent, simulation.schedule).compute_outputs(codec, birds, pipes)
+    np.testing.assert_allclose(outputs, agent.model.compute_outputs(observations), atol=1e-3)

@@ -177,7 +177,9 @@ def _can_default_to_auto(given: Overrides, rule_set: RuleSet | RuleMixture) -> b
 def _suits_search(config: TrainingConfig, base: TrainingConfig) -> bool:
     """With another input or with convolutions, one search can take hours."""
     is_dense = not getattr(config.network, "convolutions", ())
-    has_same_input = config.observation == base.observation
+    # `base` has the input of an initial agent, and the generalist's shows three pipes at once.
+    is_wide = config.observation == MIXTURE_CHANGES["observation"]
+    has_same_input = config.observation == base.observation and not is_wide
     return is_dense and has_same_input and config.validation.metric == "survival"
 
 
