@@ -84,7 +84,10 @@ def test_study_in_worker_processes(run_flappy):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
 def test_ctrl_c_in_a_terminal_saves_the_run(command, data_directory):
+    import termios
+
     controller, terminal = os.openpty()
+    termios.tcsetwinsize(terminal, (24, 120))  # at the initial size, 0, no progress bar shows
     arguments = ["train", "my bird", "--algorithm", "q-table", "--steps", "100000000"]
     process = subprocess.Popen([*command, *arguments], preexec_fn=lambda: os.login_tty(terminal))
     os.close(terminal)
