@@ -14,4 +14,6 @@ def format_error(error: BaseException) -> str:
     if isinstance(error, MemoryError):
         detail = f" ({error})" if str(error) else ""
         return f"Out of memory{detail}. Close other programs, or ask for a smaller run."
+    if isinstance(error, OSError):  # it holds the path's repr, which doubles Windows' separators
+        return str(error).replace("\\\\", "\\")
     return str(error)
