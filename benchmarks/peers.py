@@ -1,4 +1,4 @@
-"""Our pipes per crash on General after 15, 60 and 300 s, beside Stable-Baselines3's DQN and PPO.
+"""Our pipes per crash on General after some seconds, beside Stable-Baselines3's DQN and PPO.
 
 Needs the `peers` dependency group. Each run is one single-threaded process, timed in CPU seconds.
 The figures are exact, because the best checkpoints crash too rarely to count in played games.
@@ -6,6 +6,7 @@ The figures are exact, because the best checkpoints crash too rarely to count in
 
 import math
 import os
+import statistics
 import sys
 from concurrent.futures import ProcessPoolExecutor
 
@@ -26,7 +27,6 @@ from game.lab.training.config.presets import FAST
 from saves.checkpoint import Checkpoint
 
 OURS = "ours"
-TIME_LIMITS = 15, 60, 300
 # Choosing among a peer's settings is tuning, so it has its own seeds.
 TUNING_SEED, TUNING_SECONDS = 101, 30
 
@@ -57,7 +57,7 @@ def train_learner(setting: str, seed: int, time_limit: float) -> RunRecord:
     os.environ["TF_NUM_INTEROP_THREADS"] = "1"
     command = [sys.executable, "-m", "benchmarks.sb3_trainer", setting, seed, time_limit]
     if setting == OURS:
-        command = [FLAPPY, "train", RUN_NAME, "--preset", "careful", "--seed", seed]
+        command = [FLAPPY, "train", RUN_NAME, "--seed", seed]
     return record_run(command, lambda record: record.seconds > time_limit, counts_cpu_time=True)
 
 
@@ -78,25 +78,29 @@ def select_settings(pool: ProcessPoolExecutor) -> list[str]:
 
 
 @click.command(help=__doc__)
-@click.option("--seeds", "seed_count", default=2)
+@click.option("--seeds", "seed_count", default=10)
+@click.option("--seconds", "time_limit", default=15)
 @click.option("--setting", "settings", multiple=True, help="Skip the tuning, and run these.")
-def main(seed_count: int, settings: tuple[str, ...]) -> None:
+def main(seed_count: int, settings: tuple[str, ...], time_limit: int) -> None:
     seeds = range(REPORTED_TRAINING_SEED, REPORTED_TRAINING_SEED + seed_count)
     with ProcessPoolExecutor() as pool:
+        names = settings or [*select_settings(pool), OURS]
         runs = {
-            (name, seed): pool.submit(train_learner, name, seed, TIME_LIMITS[-1])
-            for name in settings or [*select_settings(pool), OURS]
+            (name, seed): pool.submit(train_learner, name, seed, time_limit)
             for seed in seeds
+            for name in names
         }
-        records = {key: run.result() for key, run in runs.items()}
-        figures = {
-            key: [pool.submit(measure_checkpoint, record.get_best(limit)) for limit in TIME_LIMITS]
-            for key, record in records.items()
-        }
-        rows = [[*key, *(figure.result()[1] for figure in each)] for key, each in figures.items()]
-    header = "Learner", "Seed", *(f"After {limit} s" for limit in TIME_LIMITS)
-    print(format_markdown_table(header, rows))
-    print("Seconds to the end:", {key: round(record.seconds) for key, record in records.items()})
+        checkpoints = [run.result().get_best(time_limit) for run in runs.values()]
+        figures = dict(zip(runs, pool.map(measure_checkpoint, checkpoints), strict=True))
+    rows = [
+        [
+            name,
+            f"{statistics.median(figures[name, seed][0] for seed in seeds):,.0f}",
+            "; ".join(figures[name, seed][1] for seed in seeds),
+        ]
+        for name in names
+    ]
+    print(format_markdown_table(("Learner", "Median", "Each seed"), rows))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The headline: whole-process time from `flappy train` to the thesis's mean, and to its end."""
+"""The headline: whole-process time from `flappy train` to the thesis's mean."""
 
 import math
 import statistics
@@ -12,24 +12,18 @@ from benchmarks.common import (
     REPORTED_TRAINING_SEED,
     RUN_NAME,
     RunRecord,
-    measure_pipes_per_crash,
     record_run,
 )
 from game.lab.agent import Agent
-from game.lab.evaluation.metrics import compute_pipes_per_crash
 from game.lab.evaluation.results import evaluate_policy
 from game.world.rules import Difficulty, GameVariant
 
 THESIS_MEANS: dict[Difficulty, int] = {"general": 1023, "hard": 450}
+TIMEOUT_SECONDS = 20  # a run that has not reached the mean by then counts as infinitely slow
 
 
-def is_well_past_thesis(record: RunRecord) -> bool:
-    """Stopping there can only count against a run."""
-    if not (best := record.get_best()):
-        return False
-    metrics = best.metadata.metrics
-    pipes_per_crash = compute_pipes_per_crash(metrics.total_score, metrics.crash_count)
-    return pipes_per_crash > 3 * THESIS_MEANS[best.metadata.difficulty]
+def has_timed_out(record: RunRecord) -> bool:
+    return record.seconds > TIMEOUT_SECONDS
 
 
 def find_seconds_to_mean(record: RunRecord) -> float:
@@ -50,14 +44,6 @@ def print_seconds(title: str, seconds: list[float]) -> None:
     )
 
 
-def print_final_results(title: str, records: list[RunRecord], pool: ProcessPoolExecutor) -> None:
-    print_seconds(f"{title}, to the end", [record.seconds for record in records])
-    print(f"{title}, peak memory: {max(each.peak_memory_bytes for each in records) / 2**20:.0f} MB")
-    checkpoints = [record.get_best() for record in records]
-    rates, texts = zip(*pool.map(measure_pipes_per_crash, checkpoints), strict=True)
-    print(f"{title}, pipes per crash: median {statistics.median(rates):,.0f} {texts}", flush=True)
-
-
 @click.command(help=__doc__)
 @click.option("--seeds", "seed_count", default=10)
 @click.option("--first-seed", default=REPORTED_TRAINING_SEED)
@@ -70,10 +56,10 @@ def main(
     for seed in range(first_seed, first_seed + seed_count):
         arguments = "train", RUN_NAME, "--seed", seed
         for difficulty in difficulties:
-            record = record_run([FLAPPY, *arguments, "--difficulty", difficulty])
+            record = record_run([FLAPPY, *arguments, "--difficulty", difficulty], has_timed_out)
             records.setdefault(difficulty, []).append(record)
         if baseline:
-            record = record_run([baseline, *arguments], is_well_past_thesis)
+            record = record_run([baseline, *arguments], has_timed_out)
             records.setdefault("baseline", []).append(record)
     print("Trained. What follows is not timed.", flush=True)
     with ProcessPoolExecutor() as pool:
@@ -81,8 +67,6 @@ def main(
             print_seconds(
                 f"{title}, to the thesis's mean", list(pool.map(find_seconds_to_mean, runs))
             )
-            if title != "baseline":
-                print_final_results(title, runs, pool)
 
 
 if __name__ == "__main__":
