@@ -22,7 +22,10 @@ from game.world.simulation import PipeSequence
 from saves.agent_store import AgentStore
 from saves.files import get_data_directory
 
-_EXIT_SIGNAL_NAMES = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")  # each system has three
+# Each system has three. On Windows, `Signals` also has members that `getsignal` rejects.
+EXIT_SIGNALS = [
+    each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
+]
 
 
 def run(**options: Any) -> None:
@@ -38,16 +41,15 @@ def run(**options: Any) -> None:
 
     try:
         with closing(create_window(**options)) as window:
-            for number in signal.Signals:
-                is_ignored = signal.getsignal(number) is signal.SIG_IGN  # as under nohup
-                if number.name in _EXIT_SIGNAL_NAMES and not is_ignored:
+            for number in EXIT_SIGNALS:
+                if signal.getsignal(number) is not signal.SIG_IGN:  # ignored under nohup
                     signal.signal(number, request_exit)
             if find_uncompiled_tensorflow():  # after an installation: its first import is slow
                 BackgroundJob(load_tensorflow, is_low_priority=True).stop()
             window.run()
     except Exception:
         # The report of the error blocks in native code, where no Python handler runs.
-        for number in signal.Signals:
+        for number in EXIT_SIGNALS:
             if signal.getsignal(number) is request_exit:
                 signal.signal(number, signal.SIG_DFL)
         raise

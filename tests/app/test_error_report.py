@@ -6,6 +6,7 @@ import pygame
 import pytest
 
 from game.app.core.app import Screen
+from game.app.main import EXIT_SIGNALS
 from game.app.window import Window
 from game.cli.window import open_window
 from game.errors import FlappyLabError
@@ -20,7 +21,7 @@ def message_box(monkeypatch):
     monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
     monkeypatch.setenv("SDL_AUDIODRIVER", "dummy")
     monkeypatch.setattr("pygame.display.message_box", mock := Mock(return_value=0))
-    handlers = {number: signal.getsignal(number) for number in signal.Signals}
+    handlers = {number: signal.getsignal(number) for number in EXIT_SIGNALS}
     yield mock
     for number, handler in handlers.items():
         if signal.getsignal(number) != handler:
