@@ -131,16 +131,15 @@ CAREFUL = derive_config(
 AUTO = derive_config(
     CAREFUL,
     preset="auto",
-    # It shows two pipes for half as long as FAST's view, which halves the states of a proof.
-    observation={"left": 60, "right": 180, "columns": 5},
     learner={
-        "total_timesteps": 2_000_000,
+        "total_timesteps": 3_000_000,
         "schedule_steps": 192_000,
         "initial_epsilon": 0.3,
         "replay_capacity": 200_000,
         "batch_size": 256,
         "risk_weight_offset": 0.03,
-        "final_learning_rate_fraction": 0.1,
+        "learning_rate_decay_steps": 1_000_000,
+        "final_learning_rate_fraction": 0.12,
         "ema_rate": 0.02,
     },
     rewards={"collision_margin": 3},
@@ -159,7 +158,7 @@ AUTO = derive_config(
 # Custom rules may leave no room for a margin, so a larger network learns the exact edge.
 _AUTO_CUSTOM = derive_config(
     AUTO,
-    observation={"left": 48, "right": 208, "top": -128, "bottom": 128, "columns": 8},
+    observation={"right": 208, "top": -128, "bottom": 128, "columns": 8},
     network={"hidden_sizes": (128, 128)},
     learner={
         "total_timesteps": 6_000_000,
