@@ -98,7 +98,7 @@ def test_the_worker_has_normal_priority_and_ends_when_the_player_leaves(
     # The worker sets its priority before it imports TensorFlow.
     marker = tmp_path / "importing"
     (tmp_path / "tensorflow.py").write_text(
-        f"import time; open({str(marker)!r}, 'w'); time.sleep(90)"
+        f"import time; open({str(marker)!a}, 'w'); time.sleep(90)"
     )
     monkeypatch.syspath_prepend(tmp_path)
     initial_processes = set(multiprocessing.active_children())
