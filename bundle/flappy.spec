@@ -1,6 +1,7 @@
 # PyInstaller's description of the bundle. `python -m bundle.build` runs it.
 import shutil
 import sys
+from ctypes.util import find_library
 from fnmatch import fnmatch
 from pathlib import Path
 
@@ -48,6 +49,8 @@ analysis = Analysis(
         *(name for name in loaded_modules if name.partition(".")[0] not in excluded_modules),
         *dependencies.list_standard_modules(),
     ],
+    # TensorFlow refuses to load without it, nothing links to it, and a new Windows lacks it.
+    binaries=[(find_library("msvcp140_1"), ".")] if sys.platform == "win32" else [],
     datas=[
         *(entry for name in [*PACKAGES, "font_fredoka_one"] for entry in collect_data_files(name)),
         *list_tensorflow_files(set(map(Path, loaded_modules.values()))),

@@ -61,7 +61,7 @@ def test_all_fly_together_and_are_ranked(open_window, store, class_directory, tm
 
 def test_a_directory_chosen_in_the_window_runs_no_code(open_window, class_directory):
     marker_path = class_directory / "ran"
-    (class_directory / "dora.py").write_text(f"open({str(marker_path)!r}, 'w')")
+    (class_directory / "dora.py").write_text(f"open({str(marker_path)!a}, 'w')")
     driver = open_window(screen="agents")
     driver.click_controls("More", "Tournament", "A class’s submissions…")
     driver.fill_entry("Path", str(class_directory))

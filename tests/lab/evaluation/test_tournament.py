@@ -88,7 +88,7 @@ def test_a_class_is_ranked_and_bad_submissions_stop_nothing(run_flappy, add_file
 
 def test_code_runs_only_if_its_file_is_named(run_flappy, add_file, tmp_path, store):
     marker_path = tmp_path / "ran"
-    source = f"open({str(marker_path)!r}, 'w')\nOBSERVATION = 'features'\nselect_action = any"
+    source = f"open({str(marker_path)!a}, 'w')\nOBSERVATION = 'features'\nselect_action = any"
     path = add_file("ana/policy.py", source)
     result = run_flappy("tournament", tmp_path / "class", *SHORT)
     assert (result.exit_code, marker_path.exists()) == (1, False)
