@@ -1,7 +1,7 @@
 """One agent on the five built-in courses, and on random courses where perfect play is possible.
 
 It skips a random course whose gravity, flap, fastest fall and pipe speed occur together in the
-agent's training. All figures are simulated, with a 95% interval.
+agent's training. The built-in courses' figures are exact, and the others are simulated.
 """
 
 from concurrent.futures import ProcessPoolExecutor
@@ -17,8 +17,10 @@ from benchmarks.common import (
 )
 from benchmarks.custom_rules import sample_rules
 from game.api.arguments import open_store
+from game.jobs import run_to_completion
 from game.lab.agent import Agent, load_agent
-from game.lab.evaluation.metrics import PipesPerCrash
+from game.lab.analysis.reachability import verify_policy
+from game.lab.evaluation.metrics import PipesPerCrash, get_exact_pipes_per_crash
 from game.lab.evaluation.results import evaluate_policy
 from game.lab.rule_sets import BUILT_IN_RULES_DIRECTORY, load_rules
 from game.lab.study.report import format_markdown_table
@@ -42,6 +44,9 @@ def is_unseen(agent: Agent, rules: GameRules) -> bool:
 
 
 def measure_course(agent: Agent, max_score: int, seed: int, course: CustomRules) -> PipesPerCrash:
+    if course.name in COURSE_NAMES:  # they have few gaps, so a search is quick
+        verification = run_to_completion(verify_policy(agent, GameVariant(course))).result
+        return get_exact_pipes_per_crash(verification)
     for result in evaluate_policy(agent, GameVariant(course), EPISODE_COUNT, max_score, seed):
         if result.crash_count >= MAX_CRASH_COUNT and max(result.scores) >= 20:
             # The episodes that still run count as capped here.
