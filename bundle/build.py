@@ -31,8 +31,9 @@ def write_archive(directory: Path) -> Path:
     base_path = directory.with_name(stem)
     if sys.platform == "win32":
         return Path(shutil.make_archive(str(base_path), "zip", directory.parent, directory.name))
-    archive_path = Path(f"{base_path}.tar.gz")
-    with tarfile.open(archive_path, "w:gz", compresslevel=6) as archive:
+    archive_path = Path(f"{base_path}.tar.xz")
+    # gzip leaves over 400 MB, and a higher preset takes several times as long.
+    with tarfile.open(archive_path, "w:xz", preset=2) as archive:
         archive.add(
             directory,
             directory.name,
