@@ -1,4 +1,4 @@
-"""Pipes per crash on General, and CPU time, of the textbook preset and of networks on features."""
+"""Pipes per crash on General, and CPU time, of the textbook preset and of a network on features."""
 
 import statistics
 
@@ -15,7 +15,6 @@ from benchmarks.common import (
 RECIPES = {
     "textbook": ("--preset", "textbook"),
     "features": ("--steps", "256000", "--set", "observation.kind=features"),
-    "textbook-features": ("--preset", "textbook", "--set", "observation.kind=scaled_features"),
 }
 
 
