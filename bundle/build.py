@@ -37,7 +37,7 @@ def write_archive(directory: Path) -> Path:
         archive.add(
             directory,
             directory.name,
-            filter=lambda member: member.replace(uid=0, gid=0, uname="", gname=""),
+            filter=lambda member: member.replace(uid=0, gid=0, uname="", gname="", deep=False),
         )
     return archive_path
 
