@@ -28,6 +28,7 @@ from game.lab.agent import Agent
 from game.lab.analysis.reachability import verify_policy
 from game.lab.evaluation.metrics import format_pipes_per_crash
 from game.lab.evaluation.results import evaluate_policy
+from game.lab.rule_sets import CHALLENGES
 from game.lab.study.report import format_markdown_table
 from game.lab.study.thesis_results import get_thesis_mean
 from game.world.observations import FeatureSpec
@@ -47,6 +48,7 @@ COMMANDS = {
     "q-table-general": "train --algorithm q-table --difficulty general --seed 1 --steps 80000000",
     "champion": "champion --seed 1",
     "generalist": "train --rules Random --seed 1 --steps 10000000",
+    **{name.lower(): f"train --rules {name} --seed 1001" for name in CHALLENGES},
 }
 MIN_CRASH_COUNT, MIN_TOTAL_SCORE = 30, 300_000  # a figure rests on one or the other
 FLAP_PERIOD = 19
@@ -85,7 +87,7 @@ def train_agent(name: str) -> None:
 def evaluate_agent(name: str) -> None:
     agent = load_pretrained_agent(name)
     for spacing in get_spacings(agent):
-        variant = GameVariant(agent.metadata.difficulty, spacing)
+        variant = GameVariant(agent.rule_set, spacing)
         result = run_to_completion(evaluate_policy(agent, variant, seed=REPORTED_EPISODE_SEED))
         while result.crash_count < MIN_CRASH_COUNT and result.total_score < MIN_TOTAL_SCORE:
             seed = REPORTED_EPISODE_SEED + len(result.scores)
@@ -100,7 +102,7 @@ def verify_agent(name: str) -> None:
     agent = load_pretrained_agent(name)
     if agent.mixture:  # it has no course of its own: see benchmarks/generalist.py
         return
-    difficulties = DIFFICULTIES if name == "champion" else [agent.metadata.difficulty]
+    difficulties = DIFFICULTIES if name == "champion" else [agent.rule_set]
     for variant in map(GameVariant._make, product(difficulties, get_spacings(agent))):
         start_time = time.perf_counter()
         result = run_to_completion(verify_policy(agent, variant)).result

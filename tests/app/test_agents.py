@@ -309,7 +309,7 @@ def test_long_command_is_readable_and_copied_whole(open_window, store, monkeypat
 
 
 def test_page_lists_changes_from_the_preset(open_window, store):
-    config = resolve_config({"seed": 1, "learner.batch_size": 48})
+    config = resolve_config({"seed": 1, "preset": "fast", "learner.batch_size": 48})
     store.add_agent("changed", create_initial_checkpoint("changed", config))
     driver = open_window(screen="agent", arguments=("changed",))
     driver.click_controls("More", "Changes from the preset")

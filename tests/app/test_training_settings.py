@@ -71,7 +71,10 @@ def test_a_player_chooses_only_a_name_a_course_and_a_way_to_learn(driver):
     driver.click_controls("General", "Easy")
     driver.press_keys("return")
     (options,) = driver.requests
-    assert (options.name, options.overrides) == ("my-agent", {"difficulty": "easy"})
+    assert (options.name, options.overrides) == (
+        "my-agent",
+        {"difficulty": "easy", "preset": "auto"},
+    )
     assert driver.app.profile.variant == variant
 
 

@@ -13,6 +13,7 @@ from game.errors import USER_ERRORS
 from game.jobs import run_to_completion
 from game.lab.agent import import_agent, load_agent
 from game.lab.evaluation.results import evaluate_policy
+from game.lab.rule_sets import CHALLENGES, load_challenge
 from game.lab.study.thesis_results import get_best_thesis_mean
 from game.world.rules import SPACINGS, GameVariant
 from saves.agent_store import PRETRAINED_DIRECTORY
@@ -102,14 +103,18 @@ def test_any_altered_spec_gives_finite_q_values_or_is_rejected(store, tmp_path, 
 @pytest.mark.parametrize("name", PRETRAINED_NAMES)
 def test_every_pretrained_agent_plays_well_and_has_its_results(store, data_directory, name):
     agent = load_agent(store, name)
-    difficulty = agent.metadata.difficulty
-    job = evaluate_policy(agent, GameVariant(difficulty), episode_count=32, max_score=40)
-    assert run_to_completion(job).mean_score > 33
+    difficulty, variant = agent.metadata.difficulty, GameVariant(agent.rule_set)
+    job = evaluate_policy(agent, variant, episode_count=32, max_score=40)
+    assert run_to_completion(job).mean_score > (28 if variant.rules.has_chance else 33)
     assert "--seed" in agent.metadata.command
     results = load_all_results(data_directory, pytest.fail).get_agent(agent.fingerprint)
     if name == "champion":
         crashing_counts = [each.crashing_state_count for each in results.verifications.values()]
         assert crashing_counts == [0] * 8
+    if name.title() in CHALLENGES:
+        assert agent.rule_set == load_challenge(name.title())
+        is_proven = results.verifications[variant.key].crashing_state_count == 0
+        assert is_proven != variant.rules.has_chance
     for spacing in SPACINGS if "dqn" in name else []:
         summary = results.evaluations[GameVariant(difficulty, spacing).key]
         pipes_per_crash = summary.total_score / max(summary.crash_count, 1)

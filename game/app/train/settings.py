@@ -23,9 +23,9 @@ _INITIAL_AGENT = "start_from"  # the one item that is not a field
 _PAGES = {  # the rows of each page
     "Run": (
         ("algorithm",),
-        ("preset", "network"),
-        ("spacing", _INITIAL_AGENT),
-        ("steps", "minutes", "seed"),
+        ("preset",),
+        ("network", "spacing"),
+        (_INITIAL_AGENT, "steps", "minutes", "seed"),
     ),
     "Rewards": (
         ("rewards.tick", "rewards.pipe", "rewards.crash"),

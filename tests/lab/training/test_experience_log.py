@@ -54,7 +54,7 @@ def test_stopped_run_writes_its_log_and_never_overwrites_it(store, tmp_path, mon
 
 @pytest.mark.parametrize(
     ("options", "message"),
-    [({"difficulty": "hard"}, "Use --preset fast"), ({"steps": 10**7}, "at most 2,000,000 steps")],
+    [({"preset": "auto"}, "Use --preset fast"), ({"steps": 10**7}, "at most 2,000,000 steps")],
 )
 def test_run_that_a_recording_cannot_hold_is_refused(store, tmp_path, options, message):
     with pytest.raises(FlappyLabError, match=message):

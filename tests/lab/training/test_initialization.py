@@ -26,13 +26,13 @@ def test_a_file_stores_the_whole_configuration(tmp_path, algorithm, preset):
 @pytest.mark.parametrize(
     ("overrides", "expected_flags"),
     [
-        ({}, set()),
+        ({}, {"--preset"}),  # with its --steps, the default would be another
         ({"preset": "fast"}, set()),
         ({"preset": "careful"}, {"--preset"}),
-        ({"difficulty": "hard"}, set()),
+        ({"difficulty": "hard", "preset": "careful"}, set()),
         ({"difficulty": "hard", "preset": "fast"}, {"--preset"}),
         ({"network": "thesis"}, {"--network"}),
-        ({"discount": 0.5, "spacing": "wide"}, {"--discount", "--spacing"}),
+        ({"discount": 0.5, "spacing": "wide"}, {"--discount", "--spacing", "--preset"}),
     ],
 )
 def test_the_recorded_command_omits_only_defaults(overrides, expected_flags):
