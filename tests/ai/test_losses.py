@@ -71,6 +71,16 @@ def test_cross_entropy_scales_and_clips_the_target_to_a_label(target, logit_pena
     assert target_gradient is None
 
 
+def test_risk_weights_are_inverse_to_the_predicted_risk_and_carry_no_gradient():
+    logits = tf.Variable([math.log(99), math.log(0.81 / 0.19)])  # risks of 0.01 and 0.19
+    with tf.GradientTape() as tape:
+        weights = losses.compute_risk_weights(logits, 0.01)
+        loss = losses.compute_cross_entropy(logits, tf.ones(2), (0, 1), 0.0, weights)
+    assert weights.numpy() == pytest.approx([20 / 11, 2 / 11])
+    expected_gradient = [-0.01 * 10 / 11, -0.19 / 11]
+    assert tape.gradient(loss, logits).numpy() == pytest.approx(expected_gradient, rel=1e-4)
+
+
 def test_action_cross_entropy_is_negative_log_probability_of_each_rows_action():
     outputs = tf.math.log([[1.0, 3.0], [40.0, 10.0]])
     loss = losses.compute_action_cross_entropy(outputs, tf.constant([1, 1]))

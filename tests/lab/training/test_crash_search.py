@@ -133,3 +133,27 @@ def test_all_gaps_are_searched_only_once_the_hardest_ones_pass(
     progress = train_to_completion(store, "bird", preset="careful", custom_rules=rules, **options)
     assert searched_gap_counts == gap_counts
     assert progress.awaits_proof == (gap_counts == {2})
+
+
+@pytest.mark.parametrize(
+    ("initial_agent", "expected_searches"),
+    [
+        ("dqn-easy", [(True, "standard")]),
+        ("champion", [(True, "standard"), (False, "standard"), (False, "wide")]),
+    ],
+)
+def test_auto_proves_every_gap_on_both_spacings_only_once_its_screen_passes(
+    store, monkeypatch, initial_agent, expected_searches
+):
+    searches = []
+    find_crash_precursors = crash_search.find_crash_precursors
+
+    def record_search(agent, variant, *arguments):
+        searches.append((len(variant.rules.gap_tops) <= 3, variant.spacing))
+        return find_crash_precursors(agent, variant, *arguments)
+
+    monkeypatch.setattr(crash_search, "find_crash_precursors", record_search)
+    options = {"initial_agent": str(initial_agent), "learning_rate": 1e-8, "steps": 500}
+    progress = train_to_completion(store, "bird", preset="auto", difficulty="hard", **options)
+    assert searches == expected_searches
+    assert progress.awaits_proof == (len(expected_searches) == 1)
