@@ -19,8 +19,8 @@ from game.lab.evaluation.opponents import (
 from game.lab.rival.levels import get_record_key
 from game.world.rule_ranges import has_varying_value
 from game.world.rules import CustomRules, GameRules, GameVariant
-from saves.agent_store import AgentEntry, AgentStore
-from saves.checkpoint import CheckpointMetadata
+from saves.agent_store import PRETRAINED_DIRECTORY, AgentEntry, AgentStore
+from saves.checkpoint import SUFFIX, CheckpointMetadata
 from saves.scores import BATTLE_KEY_PREFIX, MatchRecord, PlayerScores
 
 type MatchMode = Literal["battle", "race"]
@@ -105,7 +105,10 @@ def get_next_name(opponents: Sequence[RaceOpponent], beaten: RaceOpponent) -> st
 
 def _wrap_built_ins(store: AgentStore, built_ins: Sequence[Opponent]) -> list[RaceOpponent]:
     names = {each.character.agent_name for each in built_ins}
-    agents = {name: load_agent(store, name) for name in names}
+    # By path, since a user's agent from an earlier release can have the same name.
+    agents = {
+        name: load_agent(store, str(PRETRAINED_DIRECTORY / f"{name}{SUFFIX}")) for name in names
+    }
     return [
         RaceOpponent(
             each.name, agents[each.character.agent_name], each.record_key, each.name.lower(), each

@@ -12,6 +12,7 @@ from game.world.recording import recompute_result
 from game.world.rules import GameVariant
 from saves.checkpoint import Checkpoint, read_checkpoint
 from saves.scores import PlayerScores
+from tests.helpers import NETWORK_PATH
 from tests.world.episodes import DEFAULT_SPEC, record_game
 
 VARIANT = DEFAULT_SPEC.variant
@@ -56,3 +57,11 @@ def test_a_custom_course_prefers_a_pretrained_agent_that_trained_on_it(store, mo
     entries = [replace(entry, is_pretrained=True) for entry in store.list_agents()]
     monkeypatch.setattr(type(store), "list_agents", lambda _: entries)
     assert [each.policy.name for each in list_opponents(store, moon)] == ["lunar"] * 5
+
+
+def test_a_users_agent_of_the_same_name_does_not_fly_a_built_in_opponent(store):
+    moon = GameVariant(load_rules(store.data_directory, "Moon"))
+    expected = list_opponents(store, moon)[0].policy.fingerprint
+    (directory := store.agents_directory / "generalist").mkdir(parents=True)
+    (directory / "best.safetensors").write_bytes(NETWORK_PATH.read_bytes())
+    assert list_opponents(store, moon)[0].policy.fingerprint == expected
