@@ -30,7 +30,7 @@ flappy_launcher.main()
 
 @pytest.mark.usefixtures("default_interrupt_handler")
 @pytest.mark.parametrize(
-    "module_name", ["gymnasium", "cv2", "tensorflow", "tensorflow.python.eager.context"]
+    "module_name", ["gymnasium", "msgspec", "tensorflow", "tensorflow.python.eager.context"]
 )
 def test_ctrl_c_during_an_import_exits_quietly_and_creates_no_agent(store, module_name):
     arguments = [module_name, "train", "bird", "--steps", "1", "--seed", "1"]

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import msgspec
 import numpy as np
 import pytest
@@ -41,7 +39,7 @@ def test_recorded_actions_include_the_handicap(store, seed):
     assert race.outcome is not None
 
 
-def test_a_custom_course_prefers_a_pretrained_agent_that_trained_on_it(store, monkeypatch):
+def test_a_custom_course_prefers_a_pretrained_agent_that_trained_on_it(store):
     moon = GameVariant(load_rules(store.data_directory, "Moon"))
     opponents = list_opponents(store, moon)
     assert [each.name for each in opponents] == [*CHARACTERS, "generalist"]
@@ -54,9 +52,8 @@ def test_a_custom_course_prefers_a_pretrained_agent_that_trained_on_it(store, mo
     store.add_agent("lunar", Checkpoint(metadata, source.weights))
     assert [each.name for each in list_opponents(store, moon)[-2:]] == ["lunar", "generalist"]
 
-    entries = [replace(entry, is_pretrained=True) for entry in store.list_agents()]
-    monkeypatch.setattr(type(store), "list_agents", lambda _: entries)
-    assert [each.policy.name for each in list_opponents(store, moon)] == ["lunar"] * 5
+    storm = GameVariant(load_rules(store.data_directory, "Storm"))
+    assert [each.policy.name for each in list_opponents(store, storm)] == ["storm"] * 5
 
 
 def test_a_users_agent_of_the_same_name_does_not_fly_a_built_in_opponent(store):

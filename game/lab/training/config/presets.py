@@ -131,29 +131,9 @@ CAREFUL = derive_config(
 AUTO = derive_config(
     CAREFUL,
     preset="auto",
-    learner={
-        "total_timesteps": 3_000_000,
-        "schedule_steps": 192_000,
-        "initial_epsilon": 0.3,
-        "replay_capacity": 200_000,
-        "batch_size": 256,
-        "risk_weight_offset": 0.03,
-        "learning_rate_decay_steps": 1_000_000,
-        "final_learning_rate_fraction": 0.12,
-        "ema_rate": 0.02,
-    },
-    rewards={"collision_margin": 3},
+    learner={"total_timesteps": 3_000_000},
     validation={"tick_count": 400, "max_stress_ticks": 400},
-    crash_search=CrashSearchConfig(
-        interval=64_000,
-        quick_screen_ticks=220,
-        max_crashing_states=150,
-        max_lead_ticks=50,
-        pool_size=5000,
-        pool_retention=0.7,
-        start_probability=0.85,
-        max_episode_steps=55,
-    ),
+    crash_search={"interval": 128_000, "screens_hardest_gaps": False, "quick_screen_ticks": 220},
 )
 # Custom rules may leave no room for a margin, so a larger network learns the exact edge.
 _AUTO_CUSTOM = derive_config(
@@ -168,6 +148,7 @@ _AUTO_CUSTOM = derive_config(
         "per_env_epsilon_ratio": 6,
         "exploration_action_probabilities": (0.7, 0.3),
         "learning_starts": 15_000,
+        "replay_capacity": 200_000,
         "batch_size": 512,
         "n_step": 5,
         "risk_weight_offset": 0.01,
@@ -180,7 +161,15 @@ _AUTO_CUSTOM = derive_config(
     rewards=RewardConfig(tick=0, pipe=0),
     gap_sampling=GapSamplingConfig(),
     validation={"min_interval": 100_000},
-    crash_search={"interval": 200_000, "quick_screen_ticks": None, "max_crashing_states": 500},
+    crash_search=CrashSearchConfig(
+        interval=200_000,
+        max_crashing_states=500,
+        max_lead_ticks=50,
+        pool_size=5000,
+        pool_retention=0.7,
+        start_probability=0.85,
+        max_episode_steps=55,
+    ),
 )
 # With gusts or sticky actions some crash is always possible, so there is nothing to prove. Long
 # returns and a wide action gap average over the chance.
