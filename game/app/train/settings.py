@@ -24,8 +24,8 @@ _PAGES = {  # the rows of each page
     "Run": (
         ("algorithm",),
         ("preset",),
-        ("network", "spacing"),
-        (_INITIAL_AGENT, "steps", "minutes", "seed"),
+        ("spacing", _INITIAL_AGENT),
+        ("steps", "minutes", "seed"),
     ),
     "Rewards": (
         ("rewards.tick", "rewards.pipe", "rewards.crash"),
@@ -37,7 +37,7 @@ _PAGES = {  # the rows of each page
         ("learner.batch_size", "learner.replay_capacity", "advantage"),
     ),
     "Network": (
-        ("network.hidden_sizes",),
+        ("network", "network.hidden_sizes"),
         ("learner.loss",),
         ("learner.target_network", "learner.target_update_period", "learner.tau"),
     ),
