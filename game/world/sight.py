@@ -52,3 +52,16 @@ class View(msgspec.Struct, frozen=True, tag_field="kind", tag="pixels", forbid_u
     @property
     def shape(self) -> tuple[int, int, int]:
         return self.frame_stack_size, self.rows, self.columns
+
+
+# The input of the fast and textbook presets.
+SMALL_VIEW = View(
+    left=48,
+    right=192,
+    top=-160,
+    bottom=160,
+    rows=16,
+    columns=6,
+    frame_stack_size=2,
+    follows_bird=True,
+)

@@ -20,7 +20,7 @@ from game.world.gap_sampling import GapSamplingConfig
 from game.world.observations import FeatureSpec
 from game.world.rewards import RewardConfig
 from game.world.rules import GameRules
-from game.world.sight import View
+from game.world.sight import SMALL_VIEW, View
 
 # A linear network gives its values directly, not as logits. Only `--from` an agent selects it.
 type NetworkKind = NetworkSize | Literal["table", "linear"]
@@ -43,16 +43,7 @@ FAST = TrainingConfig(
     algorithm="ddqn",
     preset="fast",
     spacing="mixed",
-    observation=View(
-        left=48,
-        right=192,
-        top=-160,
-        bottom=160,
-        rows=16,
-        columns=6,
-        frame_stack_size=2,
-        follows_bird=True,
-    ),
+    observation=SMALL_VIEW,
     network=QNetworkSpec(
         hidden_sizes=(64, 64),
         input_scale=2 / 255,

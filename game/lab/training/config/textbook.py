@@ -7,22 +7,13 @@ input, the sizes and the rates are tuned.
 from ai.config import DQNConfig
 from ai.network import QNetworkSpec
 from game.lab.training.config.schema import TrainingConfig, ValidationConfig
-from game.world.sight import View
+from game.world.sight import SMALL_VIEW
 
 TEXTBOOK = TrainingConfig(
     algorithm="dqn",
     preset="textbook",
     spacing="mixed",
-    observation=View(
-        left=48,
-        right=192,
-        top=-160,
-        bottom=160,
-        rows=16,
-        columns=6,
-        frame_stack_size=2,
-        follows_bird=True,
-    ),
+    observation=SMALL_VIEW,
     network=QNetworkSpec(hidden_sizes=(64, 64), input_scale=2 / 255, frame_difference_scale=6),
     learner=DQNConfig(
         total_timesteps=384_000,
