@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from ai.network import FloatArray, QNetworkSpec, Weights, get_layers
+from ai.network import FloatArray, QNetworkSpec, Shape, Weights, get_layers
 
 ADAM_BETAS = 0.9, 0.999
 
@@ -80,17 +80,21 @@ def compute_outputs(
 
 
 class CompiledFunction:
-    """A `tf.function` for arrays of fixed shapes. It skips the costly dispatch of each call."""
+    """A `tf.function` for arrays of fixed dtypes. It skips the costly dispatch of each call."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = tf.function(function, autograph=False)
-        self._concrete_function: Callable[..., Any] | None = None
+        self._concrete_function: Any = None
+        self._shapes: list[Shape] = []
 
     def __call__(self, *arrays: Any) -> Any:
         tensors = [tf.constant(array) for array in arrays]
-        if self._concrete_function is None:
+        shapes = [np.shape(array) for array in arrays]
+        if shapes != self._shapes:
             self._concrete_function = self._function.get_concrete_function(*tensors)
-        return self._concrete_function(*tensors)
+            self._shapes = shapes
+        function = self._concrete_function
+        return function.inference_fn.call_preflattened([*tensors, *function.captured_inputs])
 
 
 class Adam:

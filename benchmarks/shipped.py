@@ -47,8 +47,10 @@ COMMANDS = {
     "q-table-hard": "train --algorithm q-table --difficulty hard --seed 1 --steps 80000000",
     "q-table-general": "train --algorithm q-table --difficulty general --seed 1 --steps 80000000",
     "champion": "champion --seed 1",
-    "generalist": "train --rules Random --seed 1 --steps 10000000",
-    **{name.lower(): f"train --rules {name} --seed 1001" for name in CHALLENGES},
+    "generalist": "train --rules Random --seed 1 --steps 30000000 --learning-rate 0.0025 "
+    "--set hidden_sizes=192,128,64 --set num_envs=512 --set batch_size=512 "
+    "--set risk_weight_offset=0.1",
+    **{name.lower(): f"train --rules {name} --seed 1021" for name in CHALLENGES},
 }
 MIN_CRASH_COUNT, MIN_TOTAL_SCORE = 30, 300_000  # a figure rests on one or the other
 FLAP_PERIOD = 19

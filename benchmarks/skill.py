@@ -19,7 +19,7 @@ from game.lab.evaluation.results import evaluate_policy
 from game.world.rules import Difficulty, GameVariant
 
 THESIS_MEANS: dict[Difficulty, int] = {"general": 1023, "hard": 450}
-TIMEOUT_SECONDS = 20  # a run that has not reached the mean by then counts as infinitely slow
+TIMEOUT_SECONDS = 15  # a run that has not reached the mean by then counts as infinitely slow
 
 
 def has_timed_out(record: RunRecord) -> bool:

@@ -36,3 +36,13 @@ def test_the_flattened_order_does_not_depend_on_the_order_of_the_weights():
     weights = {"0/bias": np.float32([3]), "0/kernel": np.float32([[1], [2]])}
     variables = tf_network.create_variables(weights)
     assert tf_network.flatten_variables(variables).tolist() == [1, 2, 3]
+
+
+def test_a_compiled_function_updates_its_variables_and_accepts_a_new_shape():
+    total = tf.Variable(0.0)
+    function = tf_network.CompiledFunction(
+        lambda values: (total.assign_add(tf.reduce_sum(values)), values / values.shape[0])
+    )
+    results = [function(np.ones(size, np.float32)) for size in (2, 2, 4)]
+    assert [float(each) for each, _ in results] == [2, 4, 8]
+    assert results[-1][1].numpy().tolist() == [0.25] * 4

@@ -1,6 +1,5 @@
 """Finds the states shortly before a policy's crashes, so that training can start from them."""
 
-import math
 from collections.abc import Callable, Generator
 from typing import NamedTuple
 
@@ -30,9 +29,8 @@ def find_crash_precursors(
     max_lead_ticks: int,
     rng: np.random.Generator,
     has_timed_out: Callable[[], bool] = lambda: False,
-    max_ticks: float = math.inf,
 ) -> Generator[None, None, CrashSearch | None]:
-    """Search until the end, `max_ticks` or `max_crashing_states`. None is a timeout.
+    """Search until the end or `max_crashing_states`. None is a timeout.
 
     The start states lie MIN_LEAD_TICKS to `max_lead_ticks` before a crashing state, on one path
     to each. `rng` samples the gaps that a path does not determine.
@@ -44,8 +42,7 @@ def find_crash_precursors(
         )
     search = ReachabilitySearch(policy, variant)
     for status in search.run():
-        has_enough = status.result.crashing_state_count >= max_crashing_states
-        if has_enough or len(search.levels) > max_ticks:
+        if status.result.crashing_state_count >= max_crashing_states:
             break
         yield
         if has_timed_out():

@@ -96,7 +96,9 @@ class FactoredNetwork:
     def _render_pixels(
         self, y: IntArray, phase: int, gaps: IntArray, rules: GameRules
     ) -> FloatArray:
-        frames = self._renderer.render_frames(y, np.full(len(y), phase), gaps)
+        blocks = (slice(start, start + _BLOCK_SIZE) for start in range(0, len(y), _BLOCK_SIZE))
+        render_frames = self._renderer.render_frames
+        frames = np.concatenate([render_frames(y[i], np.array(phase), gaps[i]) for i in blocks])
         frames = append_rule_rows(frames, self._view, rules)
         return frames.reshape(len(y), -1).astype(np.float32)
 

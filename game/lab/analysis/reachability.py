@@ -34,8 +34,8 @@ MAX_STATES, MAX_STATES_PER_TICK = 200_000_000, 15_000_000  # these keep it under
 # The index is below MAX_STATES_PER_TICK. A state of General, with four frames, has 39 bits.
 _PARENT_BITS, _MAX_STATE_BITS = 24, 39
 _CHUNK_SIZE = 2048
-_FACTORED_CHUNK_SIZE = 65_536  # the states of a chunk share its tables
-_MIN_FACTORED_COUNT = 2048  # for fewer states, or one pipe, the tables cost more than they save
+_FACTORED_CHUNK_SIZE = 2**19  # the states of a chunk share its tables
+_MIN_FACTORED_COUNT = 2048  # for fewer states, the tables cost more than they save
 _ESTIMATED_REMAINING_TICKS = 150  # progress assumes this many more ticks like the current one
 _TOO_MANY_STATES = (
     f"This agent reaches too many states to check: the limits are {MAX_STATES:,} in all and "
@@ -150,7 +150,7 @@ class ReachabilitySearch:
         """Return the keys of the surviving successors, and fill in the `chunk` of `level`."""
         codec = level.codec
         birds, pipes = codec.decode(level.states[chunk])
-        if self._factored_network and len(pipes) > 1 and birds.shape[1] > _MIN_FACTORED_COUNT:
+        if self._factored_network and birds.shape[1] > _MIN_FACTORED_COUNT:
             outputs = self._factored_network.compute_outputs(codec, birds, pipes)
         else:
             outputs = _compute_outputs(self._policy, codec.observe(birds, pipes))

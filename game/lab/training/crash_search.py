@@ -4,17 +4,16 @@ A good agent crashes too rarely to learn from its own episodes. The search only 
 episodes start: every action and every value still comes from Q-learning.
 """
 
-import math
 from collections.abc import Callable, Generator
 
 import numpy as np
 from msgspec.structs import replace
 
 from game.lab.agent import Agent
-from game.lab.analysis.crash_precursors import CrashSearch, find_crash_precursors
+from game.lab.analysis.crash_precursors import find_crash_precursors
 from game.lab.training.config import CrashSearchConfig
 from game.world.envs import FlappyVectorEnv
-from game.world.rules import CustomRules, GameRules, GameVariant, RuleSet
+from game.world.rules import CustomRules, GameVariant, RuleSet
 from game.world.start_states import StartStates, StartStateSampler, concatenate_states
 from saves.results import VerificationResult
 
@@ -41,12 +40,6 @@ class CrashSearcher:
     ) -> Generator[None, None, int | None]:
         """Return the count of crashing states on both spacings, or None if it is not known."""
         rules = GameVariant(agent.rule_set).rules
-        if max_ticks := self.config.quick_screen_ticks:
-            variant = GameVariant(CustomRules("", _select_screen_gaps(rules, self._rng)))
-            screen = yield from self._find_precursors(agent, variant, has_timed_out, max_ticks)
-            if screen and screen.start_states:
-                self._update_pool(screen.start_states)
-                return None
         if self.config.screens_hardest_gaps and len(rules.gap_sizes) > 1:
             extreme_tops = min(rules.gap_tops), max(rules.gap_tops)
             hardest = replace(rules, gap_sizes=(min(rules.gap_sizes),), gap_tops=extreme_tops)
@@ -66,14 +59,17 @@ class CrashSearcher:
         self, agent: Agent, rule_set: RuleSet, has_timed_out: Callable[[], bool]
     ) -> Generator[None, None, dict[GameVariant, VerificationResult] | None]:
         """Add what it finds to the pool. Return None if a search was cut short."""
+        limits = self.config.max_crashing_states, self.config.max_lead_ticks
         searches = {}
         for spacing in GameVariant(rule_set).rules.spacings:
             variant = GameVariant(rule_set, spacing)
-            search = yield from self._find_precursors(agent, variant, has_timed_out)
+            search = yield from find_crash_precursors(
+                agent, variant, *limits, self._rng, has_timed_out
+            )
             if search is None:
                 return None
             searches[variant] = search
-            if search.start_states and self.config.quick_screen_ticks:
+            if search.start_states and self.config.skips_wide_on_crash:
                 self._update_pool(search.start_states)
                 return None
 
@@ -82,18 +78,6 @@ class CrashSearcher:
         if not all(search.is_complete for search in searches.values()):
             return None
         return {variant: search.result for variant, search in searches.items()}
-
-    def _find_precursors(
-        self,
-        agent: Agent,
-        variant: GameVariant,
-        has_timed_out: Callable[[], bool],
-        max_ticks: float = math.inf,
-    ) -> Generator[None, None, CrashSearch | None]:
-        limits = self.config.max_crashing_states, self.config.max_lead_ticks
-        if self.config.quick_screen_ticks and max_ticks == math.inf:
-            limits = 1, limits[1]  # what a screen has missed is too rare to wait for more
-        return find_crash_precursors(agent, variant, *limits, self._rng, has_timed_out, max_ticks)
 
     def _update_pool(self, states: StartStates) -> None:
         """Keep `pool_retention` of the pool, so that a corrected crash does not recur at once."""
@@ -109,9 +93,3 @@ class CrashSearcher:
             StartStateSampler(pool, config.start_probability, self._rng),
             np.where(is_truncated, config.max_episode_steps, np.inf),
         )
-
-
-def _select_screen_gaps(rules: GameRules, rng: np.random.Generator) -> GameRules:
-    """Keep the extreme gap tops and a random one: a search takes the square of the gap count."""
-    tops = {min(rules.gap_tops), max(rules.gap_tops), int(rng.choice(rules.gap_tops))}
-    return replace(rules, gap_tops=tuple(sorted(tops)))

@@ -12,7 +12,7 @@ from game.world.rule_ranges import RuleMixture
 from game.world.rules import GameRules
 
 # A draw from a range takes as long as about 200 steps, so a short run makes few.
-STEPS_PER_DRAW, MIN_DRAW_COUNT, MAX_DRAW_COUNT = 4000, 16, 3000
+STEPS_PER_DRAW, MIN_DRAW_COUNT, MAX_DRAW_COUNT = 4000, 16, 10_000
 
 
 def get_training_rules(

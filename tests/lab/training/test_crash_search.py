@@ -137,19 +137,16 @@ def test_all_gaps_are_searched_only_once_the_hardest_ones_pass(
 
 @pytest.mark.parametrize(
     ("initial_agent", "expected_searches"),
-    [
-        ("dqn-easy", [(True, "standard")]),
-        ("champion", [(True, "standard"), (False, "standard"), (False, "wide")]),
-    ],
+    [("dqn-easy", ["standard"]), ("champion", ["standard", "wide"])],
 )
-def test_auto_proves_every_gap_on_both_spacings_only_once_its_screen_passes(
+def test_auto_searches_wide_spacing_only_once_standard_spacing_passes(
     store, monkeypatch, initial_agent, expected_searches
 ):
     searches = []
     find_crash_precursors = crash_search.find_crash_precursors
 
     def record_search(agent, variant, *arguments):
-        searches.append((len(variant.rules.gap_tops) <= 3, variant.spacing))
+        searches.append(variant.spacing)
         return find_crash_precursors(agent, variant, *arguments)
 
     monkeypatch.setattr(crash_search, "find_crash_precursors", record_search)

@@ -122,30 +122,30 @@ CAREFUL = derive_config(
 AUTO = derive_config(
     CAREFUL,
     preset="auto",
-    learner={"total_timesteps": 3_000_000},
+    # It hardly ever shows two pipes at once, which is where a search has most of its states.
+    observation={"left": 56, "right": 156, "columns": 5},
+    learner={"total_timesteps": 4_000_000, "schedule_steps": 180_000, "replay_capacity": 200_000},
     validation={"tick_count": 400, "max_stress_ticks": 400},
-    crash_search={"interval": 128_000, "screens_hardest_gaps": False, "quick_screen_ticks": 220},
+    crash_search={"interval": 120_000, "screens_hardest_gaps": False, "skips_wide_on_crash": True},
 )
 # Custom rules may leave no room for a margin, so a larger network learns the exact edge.
 _AUTO_CUSTOM = derive_config(
     AUTO,
-    observation={"right": 208, "top": -128, "bottom": 128, "columns": 8},
+    observation={"left": 48, "right": 208, "top": -128, "bottom": 128, "columns": 8},
     network={"hidden_sizes": (128, 128)},
     learner={
-        "total_timesteps": 6_000_000,
+        "total_timesteps": 16_000_000,
         "schedule_steps": 1_000_000,
         "num_envs": 512,
         "initial_epsilon": 0.15,
         "per_env_epsilon_ratio": 6,
         "exploration_action_probabilities": (0.7, 0.3),
         "learning_starts": 15_000,
-        "replay_capacity": 200_000,
         "batch_size": 512,
         "n_step": 5,
         "risk_weight_offset": 0.01,
         "learning_rate": 3.5e-3,
-        "learning_rate_decay_steps": 2_000_000,
-        "final_learning_rate_fraction": 0.2,
+        "final_learning_rate_fraction": 0.1,
         "weight_decay": 0.02,
         "ema_rate": 0.01,
     },
@@ -154,6 +154,7 @@ _AUTO_CUSTOM = derive_config(
     validation={"min_interval": 100_000},
     crash_search=CrashSearchConfig(
         interval=200_000,
+        skips_wide_on_crash=True,
         max_crashing_states=500,
         max_lead_ticks=50,
         pool_size=5000,
@@ -179,7 +180,6 @@ _AUTO_CHANCE = derive_config(
         "max_action_gap": 1.5,
         "risk_weight_offset": 0.02,
         "learning_rate": 3e-3,
-        "learning_rate_decay_steps": None,
         "final_learning_rate_fraction": 0.02,
     },
     gap_sampling=GapSamplingConfig(extreme_gap_weight=3),

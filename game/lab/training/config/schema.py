@@ -60,10 +60,9 @@ class CrashSearchConfig(msgspec.Struct, frozen=True, kw_only=True, forbid_unknow
     screens_hardest_gaps: Annotated[
         bool, describe("Whether a search tries the hardest gaps first, and ends if they crash.")
     ] = False
-    quick_screen_ticks: Annotated[
-        Timesteps | None,
-        describe("If set, a search first tries a few gap tops for this many ticks."),
-    ] = None
+    skips_wide_on_crash: Annotated[
+        bool, describe("Whether a crash on standard spacing ends a search before wide spacing.")
+    ] = False
     max_crashing_states: Annotated[
         int, Meta(ge=1, le=100_000), describe("The crashing states that end a search.")
     ]
