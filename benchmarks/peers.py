@@ -11,6 +11,8 @@ import sys
 from concurrent.futures import ProcessPoolExecutor
 
 import click
+import numpy as np
+from scipy.stats import ttest_1samp
 from threadpoolctl import threadpool_limits
 
 from benchmarks.common import (
@@ -77,9 +79,18 @@ def select_settings(pool: ProcessPoolExecutor) -> list[str]:
     return [max(names, key=figures.get) for names in families]
 
 
+def format_ratio(ours: list[float], theirs: list[float]) -> str:
+    """Return the geometric mean of the ratios, paired by seed, and its 95% interval."""
+    if not all(0 < figure < math.inf for figure in ours + theirs):
+        return "unbounded"
+    logs = np.log(ours) - np.log(theirs)
+    low, high = np.exp(ttest_1samp(logs, 0).confidence_interval())
+    return f"{np.exp(logs.mean()):,.1f} ({low:,.1f} to {high:,.1f})"
+
+
 @click.command(help=__doc__)
 @click.option("--seeds", "seed_count", default=10)
-@click.option("--seconds", "time_limit", default=15)
+@click.option("--seconds", "time_limit", default=30)
 @click.option("--setting", "settings", multiple=True, help="Skip the tuning, and run these.")
 def main(seed_count: int, settings: tuple[str, ...], time_limit: int) -> None:
     seeds = range(REPORTED_TRAINING_SEED, REPORTED_TRAINING_SEED + seed_count)
@@ -101,6 +112,9 @@ def main(seed_count: int, settings: tuple[str, ...], time_limit: int) -> None:
         for name in names
     ]
     print(format_markdown_table(("Learner", "Median", "Each seed"), rows))
+    for name in (name for name in names if name != OURS and OURS in names):
+        ours, theirs = ([figures[each, seed][0] for seed in seeds] for each in (OURS, name))
+        print(f"Ours over {name}: {format_ratio(ours, theirs)}")
 
 
 if __name__ == "__main__":

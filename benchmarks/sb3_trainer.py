@@ -44,10 +44,10 @@ class InputTransform(BaseFeaturesExtractor):
 
 def create_model(setting: str, seed: int, time_limit: float) -> DQN | PPO:
     options = dict(SETTINGS[setting])
-    start_time, initial_rate = time.process_time(), options["learning_rate"]
-    # Like ours, its learning rate anneals over the run.
+    initial_rate = options["learning_rate"]
+    # Like ours, its learning rate anneals over the run. `time_limit` includes the imports.
     options["learning_rate"] = lambda _: (
-        initial_rate * max(1 - (time.process_time() - start_time) / time_limit, 0.04)
+        initial_rate * max(1 - time.process_time() / time_limit, 0.04)
     )
     if "exploration_fraction" in options:
         options["exploration_fraction"] *= EXPLORATION_TIMESTEPS / TOTAL_TIMESTEPS

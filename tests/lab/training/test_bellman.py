@@ -67,7 +67,7 @@ def replay_transition(agent, learner, tick, first_action):
 @pytest.mark.parametrize(
     "overrides",
     [
-        {"learner.n_step": 6, "learner.action_gap_scale": 0.7, "learner.loss": "cross_entropy"},
+        {"preset": "careful", "learner.n_step": 6, "learner.action_gap_scale": 0.7},
         {
             "learner.n_step": 3,
             "learner.loss": "huber",
