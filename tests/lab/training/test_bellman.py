@@ -67,7 +67,12 @@ def replay_transition(agent, learner, tick, first_action):
 @pytest.mark.parametrize(
     "overrides",
     [
-        {"preset": "careful", "learner.n_step": 6, "learner.action_gap_scale": 0.7},
+        {
+            "preset": "careful",
+            "learner.n_step": 6,
+            "learner.action_gap_scale": 0.7,
+            "learner.loss": "cross_entropy",
+        },
         {
             "learner.n_step": 3,
             "learner.loss": "huber",

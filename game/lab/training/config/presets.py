@@ -152,16 +152,14 @@ _AUTO_CUSTOM = derive_config(
     rewards=RewardConfig(tick=0, pipe=0),
     gap_sampling=GapSamplingConfig(),
     validation={"min_interval": 100_000},
-    crash_search=CrashSearchConfig(
-        interval=200_000,
-        skips_wide_on_crash=True,
-        max_crashing_states=500,
-        max_lead_ticks=50,
-        pool_size=5000,
-        pool_retention=0.7,
-        start_probability=0.85,
-        max_episode_steps=55,
-    ),
+    crash_search={
+        "interval": 200_000,
+        "max_crashing_states": 500,
+        "max_lead_ticks": 50,
+        "pool_retention": 0.7,
+        "start_probability": 0.85,
+        "max_episode_steps": 55,
+    },
 )
 # With gusts or sticky actions some crash is always possible, so there is nothing to prove. Long
 # returns and a wide action gap average over the chance.
